@@ -1,0 +1,61 @@
+"""Results on disk. The suffix sets the format, and a file appears only once it is whole."""
+
+import json
+import pickle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def save(value: Any, path: Path) -> None:
+    """Write a table, figure, text or object. A callable is given a path, and writes itself."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        partial = Path(folder, path.name)
+        if callable(value):
+            value(partial)
+        elif isinstance(value, str):
+            partial.write_text(value, "utf-8")
+        else:
+            WRITERS[path.suffix](value, partial)
+        partial.replace(path)
+
+
+def load(path: Path) -> Any:
+    """A saved result; or the path itself, if its format is not one of ours."""
+    return READERS[path.suffix](path) if path.suffix in READERS else path
+
+
+def as_text_in_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
+
+    def guard(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
+
+    table = table.rename(columns=guard)
+    for position in np.flatnonzero([dtype.kind == "O" for dtype in table.dtypes]):
+        table.isetitem(position, table.iloc[:, position].map(guard))
+    return table
+
+
+WRITERS = {
+    ".csv": lambda table, path: as_text_in_spreadsheets(table).to_csv(path, index=False, float_format="%.9g"),
+    ".parquet": lambda table, path: table.to_parquet(path),
+    ".json": lambda value, path: path.write_text(json.dumps(value, indent=1), "utf-8"),
+    ".npz": lambda arrays, path: np.savez_compressed(path, **arrays),
+    ".pkl": lambda value, path: path.write_bytes(pickle.dumps(value)),
+    ".png": lambda figure, path: figure.savefig(path, dpi=130),
+    ".pdf": lambda figure, path: figure.savefig(path, metadata={"CreationDate": None}),
+}
+READERS = {
+    ".csv": lambda path: pd.read_csv(path, keep_default_na=False, na_values=[""]),
+    ".parquet": pd.read_parquet,
+    ".json": lambda path: json.loads(path.read_text("utf-8")),
+    ".npz": lambda path: dict(np.load(path)),
+    ".pkl": lambda path: pickle.loads(path.read_bytes()),
+}

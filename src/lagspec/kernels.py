@@ -1,0 +1,35 @@
+"""Compiled kernels, and the threads that run them."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a loop with numba: cached, free of the GIL, and vectorised with infinities intact."""
+    jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    try:
+        return jit(cache=True)(function)
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        return jit()(function)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Map over items on as many threads as BLAS may use, so that one setting limits both."""
+    n_threads = min([len(items), *(library["num_threads"] for library in _blas().info())])
+    if n_threads <= 1:
+        return [function(item) for item in items]
+    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(function, items))

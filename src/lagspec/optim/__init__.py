@@ -1,0 +1,1 @@
+"""Structured least squares: losses, structures and the solvers that combine them."""

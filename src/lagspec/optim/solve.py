@@ -1,0 +1,46 @@
+"""The solver that suits a problem."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lagspec.optim.coordinate import coordinate_descent
+from lagspec.optim.losses import LeastSquares
+from lagspec.optim.proximal import proximal_gradient
+from lagspec.optim.stopping import Solution
+from lagspec.optim.structures import Sparse, Structure
+from lagspec.optim.sweeps import sweeps
+
+
+def solve(
+    loss: LeastSquares,
+    blocks: Sequence[Structure],
+    *,
+    start: Sequence[np.ndarray] | None = None,
+    tol: float = 1e-6,
+    max_iter: int = 10_000,
+) -> Solution:
+    """Minimise a least-squares loss over a sum of blocks, each with its alpha or radius set."""
+    block = blocks[0]
+    if len(blocks) > 1 or type(block) is not Sparse or block.alpha is None:
+        return proximal_gradient(loss, blocks, start=start, tol=tol, max_iter=max_iter)
+    coef, n_sweeps = None if start is None else start[0], 0
+    if not len(loss.gap_rows) and loss.cross.size > 40_000 and _is_dense(loss, block, coef):
+        solution = sweeps(loss, block, start=coef, tol=tol, max_iter=min(max_iter, 40))
+        if solution.converged:
+            return solution
+        coef, n_sweeps = solution.coef, solution.n_iter
+    solution = coordinate_descent(loss, block.alpha, block.weights, start=coef, tol=tol, max_iter=max_iter)
+    return replace(solution, n_iter=n_sweeps + solution.n_iter)
+
+
+def _is_dense(loss: LeastSquares, block: Sparse, start: np.ndarray | None) -> bool:
+    """Whether a rough solution for a few targets has too many non-zeros for working sets to pay."""
+    rows = slice(None, None, len(loss.cross) // 4 + 1)
+    few = replace(loss, cross=loss.cross[rows].copy(), energy=loss.energy[rows].copy())
+    weights = None if block.weights is None else np.asarray(block.weights)[rows]
+    pilot = coordinate_descent(
+        few, block.alpha or 0.0, weights, start=None if start is None else start[rows], tol=1e-2, max_iter=30
+    )
+    return np.count_nonzero(pilot.coef) > 0.1 * pilot.coef.size

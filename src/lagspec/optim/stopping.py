@@ -1,0 +1,57 @@
+"""What a solver returns, and when it may stop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from lagspec.optim.structures import Structure
+
+# An exact fit has objective zero, so tolerances are relative to at least this share of the loss at zero.
+FLOOR = 1e-9
+
+
+@dataclass(frozen=True)
+class Solution:
+    """One matrix for each block of the structure, and how the solver ended."""
+
+    blocks: list[np.ndarray]
+    objective: float
+    n_iter: int
+    converged: bool
+
+    @property
+    def coef(self) -> np.ndarray:
+        return total(self.blocks)
+
+
+def total(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    return reduce(np.add, blocks)
+
+
+def remaining_decrease(objectives: Sequence[float]) -> float:
+    """A cautious estimate of how far the last objective is above its limit.
+
+    The decreases over the last two fifths of the run are continued as a geometric series, and the sum is
+    multiplied by four. Windows that grow with the run keep this sound when convergence is slower than linear.
+    """
+    window = max(1, len(objectives) // 5)
+    if len(objectives) < 4:
+        return np.inf
+    before = objectives[-1 - 2 * window] - objectives[-1 - window]
+    last = abs(objectives[-1 - window] - objectives[-1])
+    return 4 * last * (max(last / (before - last), 0.25) if before > 1.1 * last else 10.0)
+
+
+def duality_gap(
+    blocks: Sequence[Structure], coef: np.ndarray, gradient: np.ndarray, loss: float, penalty: float
+) -> float:
+    """The gap to the dual point given by the residual, scaled down until it is feasible."""
+    scale, support = 1.0, 0.0
+    for block in blocks:
+        if block.radius is not None:
+            support += block.radius * block.dual_norm(gradient)
+        elif block.alpha:
+            scale = min(scale, block.alpha / max(block.dual_norm(gradient), block.alpha))
+    return abs((1 - scale) ** 2 * loss + scale * (float(np.vdot(gradient, coef)) + support) + penalty)
