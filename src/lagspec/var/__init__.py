@@ -1,0 +1,1 @@
+"""Vector autoregressions: fitting, tuning, forecasts, responses and networks."""
