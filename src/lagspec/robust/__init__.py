@@ -1,0 +1,1 @@
+"""Robust PCA, and foreground masks from its sparse part."""

@@ -1,0 +1,1 @@
+"""Dynamic principal components: the spectrum, its sparse leading subspaces, and the filters that they give."""
