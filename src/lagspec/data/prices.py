@@ -1,0 +1,72 @@
+"""Stock prices: the pinned S&P 500 panel, Yahoo's live prices, and the repair of splits."""
+
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lagspec.data.download import Unavailable
+
+# Old shares per new share, and how far a log return may lie from that split's. A fall of a third also happens
+# for real, so 3:2 has the narrower window.
+SPLITS = {1.5: 0.04, 2.0: 0.075, 3.0: 0.075, 0.5: 0.04}
+NEVER_REAL = 1.3  # no large company's log return is this far from zero
+
+
+def read_panel(path: Path) -> tuple[pd.DataFrame, pd.Series]:
+    """The closes in the R package huge's `stockdata`, which has no dates, and each ticker's sector."""
+    import rdata
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Unknown encoding")
+        panel = rdata.read_rda(path)["stockdata"]
+    tickers, sectors, _ = np.asarray(panel["info"]).reshape(3, -1).tolist()
+    return pd.DataFrame(np.asarray(panel["data"]), columns=tickers), pd.Series(sectors, tickers)
+
+
+def repair_splits(prices: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Log returns without the jumps that match a split, and a table of what was changed."""
+    raw = np.diff(np.log(prices.to_numpy()), axis=0)
+    whole = np.round(np.exp(np.abs(raw)))
+    ratios = np.where(np.abs(raw) > NEVER_REAL, whole ** -np.sign(raw), 1.0)
+    for ratio, window in SPLITS.items():
+        ratios[np.abs(raw + np.log(ratio)) < window] = ratio
+    repaired, (columns, rows) = raw + np.log(ratios), np.nonzero(ratios.T != 1)
+    changes = {"ticker": prices.columns[columns], "price_row": rows + 1, "ratio": ratios[rows, columns]}
+    changes |= {"raw_log_return": raw[rows, columns], "log_return": repaired[rows, columns]}
+    return pd.DataFrame(repaired, prices.index[1:], prices.columns), pd.DataFrame(changes)
+
+
+def yahoo_prices(
+    tickers: Sequence[str], start: str, end: str, download: Callable[..., pd.DataFrame] | None = None, pause: float = 5
+) -> pd.DataFrame:
+    """Adjusted closes from `start` to `end`, both included. A ticker that failed is a column of NaN.
+
+    yfinance hides every failure, rate limits included, as an empty column, so those are asked for once more.
+    """
+    if download is None:
+        import yfinance
+
+        download = yfinance.download
+    symbols = {_yahoo_symbol(ticker): ticker for ticker in tickers}
+    after, closes = f"{pd.Timestamp(end) + pd.Timedelta(days=1):%Y-%m-%d}", {}
+    for attempt in range(2):
+        if wanted := [symbol for symbol in symbols if symbol not in closes]:
+            time.sleep(pause * attempt)
+            table = download(wanted, start=start, end=after, auto_adjust=True, progress=False)
+            if table is not None and not table.empty:
+                closes |= dict(table["Close"].where(table["Close"] > 0).dropna(axis=1, how="all").items())
+    if not closes:
+        raise Unavailable(
+            f"Yahoo gave no prices for {', '.join(tickers[:10])}: no connection, a rate limit or wrong names."
+        )
+    return pd.DataFrame(closes).reindex(columns=list(symbols)).rename(columns=symbols).rename_axis("date")
+
+
+def _yahoo_symbol(ticker: str) -> str:
+    """Yahoo writes the share class BRK.B as BRK-B, but keeps the point before an exchange, as in VOD.L."""
+    ticker = ticker.strip().upper()
+    return f"{ticker[:-2]}-{ticker[-1]}" if ticker.endswith((".A", ".B")) else ticker
