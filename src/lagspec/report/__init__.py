@@ -1,0 +1,1 @@
+"""What the workflow renders from stored tables: figures, the scorecard and pages."""

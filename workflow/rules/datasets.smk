@@ -1,0 +1,138 @@
+rule dataset_download:
+    """A dataset's URL or tickers, into the cache."""
+    output:
+        f"{OWN}/work/download.json",
+    log:
+        f"{OWN}/logs/download.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=120,
+    params:
+        job=download_job,
+        untracked=store,
+    script:
+        SCRIPT
+
+
+rule dataset_prepare:
+    """Read, select and transform."""
+    input:
+        own_source,
+        unpack(downloaded),
+    output:
+        dataset=f"{OWN}/work/dataset.pkl",
+        reading=f"{OWN}/work/reading.json",
+    log:
+        f"{OWN}/logs/prepare.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=60,
+    params:
+        job=prepare_job,
+    script:
+        SCRIPT
+
+
+rule dataset_analyse:
+    """Fit and evaluate one analysis."""
+    input:
+        dataset=rules.dataset_prepare.output.dataset,
+    output:
+        f"{OWN}/work/{{analysis}}.pkl",
+    log:
+        f"{OWN}/logs/{{analysis}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=8000,
+        runtime=120,
+    params:
+        job=analysis_job,
+    script:
+        SCRIPT
+
+
+rule dataset_section:
+    """An analysis's tables, figures and text, from its stored result."""
+    input:
+        result=rules.dataset_analyse.output[0],
+    output:
+        report(
+            directory(f"{OWN}/{{analysis}}"),
+            patterns=["{name}.png"],
+            caption="../report/section.rst",
+            category="{dataset}",
+            labels={"analysis": "{analysis}", "name": "{name}"},
+        ),
+    log:
+        f"{OWN}/logs/{{analysis}}_section.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=30,
+    params:
+        job=lambda wildcards: job(f"lagspec.report.{wildcards.analysis}_section:section"),
+    script:
+        SCRIPT
+
+
+rule dataset_record:
+    """The dataset's config, versions and checksums."""
+    input:
+        reading=rules.dataset_prepare.output.reading,
+    output:
+        f"{OWN}/run.json",
+    log:
+        f"{OWN}/logs/record.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        job=lambda wildcards: job(
+            "lagspec.pipeline.provenance:record", config=entry(wildcards), source=provenance.source_hash()
+        ),
+    script:
+        SCRIPT
+
+
+rule dataset_page:
+    """The dataset's page."""
+    input:
+        rules.dataset_record.output,
+        reading=rules.dataset_prepare.output.reading,
+        sections=section_folders,
+    output:
+        f"{OWN}/index.html",
+    log:
+        f"{OWN}/logs/page.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=2,
+    params:
+        job=lambda wildcards: job("lagspec.report.pages:dataset_page", name=wildcards.dataset),
+    script:
+        SCRIPT
+
+
+rule datasets:
+    """The user's datasets, without the papers."""
+    input:
+        expand(rules.dataset_page.output, dataset=config["datasets"]),

@@ -1,0 +1,166 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: The merged config. lagspec.pipeline.config checks the rules that span keys.
+type: object
+additionalProperties: false
+properties:
+  size: {enum: [paper, smoke]}
+  seed: {type: integer}
+  data_cache: &text {type: string, minLength: 1}
+  data_mirror: {type: [string, "null"]}
+  offline: &flag {type: boolean}
+  sp500_source: {enum: [pinned, yahoo]}
+  sp500:
+    type: object
+    additionalProperties: false
+    properties:
+      density: &share {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+      start: &date {type: string, pattern: '^\d{4}-\d\d-\d\d$'}
+      end: *date
+  highway:
+    type: object
+    additionalProperties: false
+    properties:
+      mask_step: &count {type: integer, minimum: 1}
+      whole_video: *flag
+  adhd:
+    type: object
+    additionalProperties: false
+    properties:
+      cohorts: {type: array, minItems: 1, uniqueItems: true, items: {enum: [aal116, power264, nilearn, nifti]}}
+      nifti_folder: {type: [string, "null"]}
+      sigma: &positive {type: number, exclusiveMinimum: 0}
+      q: *count
+      s: *count
+      cutoff: {type: integer, minimum: 0}
+      n_frequencies: {type: integer, minimum: 10, multipleOf: 10}
+      splits: *count
+      compression:
+        type: object
+        additionalProperties: false
+        properties:
+          splits: *count
+          subjects: {type: integer, minimum: 4}
+          components: {type: array, minItems: 1, uniqueItems: true, items: *count}
+          s: {type: integer, minimum: 1, maximum: 264}
+  simulations:
+    type: object
+    additionalProperties: false
+    properties:
+      dca_cutoff_error: &cutoffs
+        type: object
+        additionalProperties: false
+        properties:
+          <<: &factors
+            <<: &simulation
+              d: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 4}}
+              trials: *count
+              batch: *count
+            T: &lengths {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 20}}
+            q: *count
+            s: *count
+          max_cutoff: *count
+      dca_best_cutoff: *cutoffs
+      dca_accuracy: &accuracy {type: object, additionalProperties: false, properties: *factors}
+      dca_delays_by_d: *accuracy
+      dca_delays_by_T: *accuracy
+      var_sparse: {type: object, additionalProperties: false, properties: {<<: *simulation, n: *lengths, density: *share}}
+      var_sparse_low_rank: &table
+        {type: object, additionalProperties: false, properties: {<<: *simulation, n: *lengths, density: *share, rank: *count}}
+      fnsl_pilot: *table
+      var_low_rank_convergence: &convergence
+        type: object
+        additionalProperties: false
+        properties: {<<: *simulation, n: *lengths, rank: *count, iterations: *count, trace_d: *count}
+      var_sparse_low_rank_convergence: *convergence
+      var_corollaries:
+        {type: object, additionalProperties: false, properties: {<<: *simulation, n: *lengths, rank: *count, iterations: *count}}
+      var_tuning: {type: object, additionalProperties: false, properties: {<<: *simulation, n: *lengths}}
+  datasets:
+    type: object
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      dependentRequired: {url: [sha256], sha256: [url], tickers: [start, end]}
+      properties:
+        path: {type: [string, array], minLength: 1, minItems: 1, items: *text}
+        url: {type: string, pattern: "^https?://"}
+        sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$"}
+        tickers: &names {type: array, minItems: 1, uniqueItems: true, items: *text}
+        source: &word {type: string, pattern: '^\w+$'}
+        columns: {type: array, minItems: 1, uniqueItems: true, items: {type: [string, integer]}}
+        start: {type: [string, number]}
+        end: {type: [string, number]}
+        transform: {type: array, items: {enum: [log, diff, codes]}}
+        standardize_each: *flag
+        analyses: {type: array, minItems: 1, uniqueItems: true, items: *word}
+        options: {type: object, description: Free for the rules of a user's own Snakefile.}
+        read:
+          type: object
+          additionalProperties: false
+          properties:
+            time: {type: [string, integer, boolean]}
+            name: *text
+            value: *text
+            header: *flag
+            separator: {type: string, minLength: 1, maxLength: 1}
+            decimal: {enum: [".", ","]}
+            dayfirst: *flag
+            date_format: *text
+            missing: {type: array, items: {type: [string, number]}}
+            duplicates: {enum: [error, first, last, mean]}
+            sheet: {type: [string, integer]}
+            encoding: *text
+        var:
+          type: object
+          additionalProperties: false
+          properties:
+            structure:
+              type: [string, object, "null"]
+              pattern: '^(none|(sparse|group-sparse|low-rank)( ?\+ ?(sparse|group-sparse|low-rank))*)$'
+              minProperties: 1
+              additionalProperties: false
+              properties:
+                sparse: &block
+                  type: [object, "null"]
+                  additionalProperties: false
+                  maxProperties: 1
+                  properties: {alpha: {type: number, minimum: 0}, radius: {type: number, minimum: 0}}
+                group-sparse: *block
+                low-rank: *block
+            lags: &count_or_auto {type: [integer, string], minimum: 1, pattern: "^auto$"}
+            max_lags: *count
+            fit_intercept: *flag
+            standardize: *flag
+            own_lags: {enum: [auto, penalized, free]}
+            adaptive: {enum: [auto, true, false]}
+            criterion: {enum: [auto, validation, aic, bic]}
+            tol: *share
+            max_iter: *count
+            progress: *flag
+            groups: {type: object, additionalProperties: *text}
+            exog: *names
+            steps: {type: integer, minimum: 1, maximum: 1000}
+            level: *share
+            fdr: {type: number, exclusiveMinimum: 0, maximum: 1}
+            n_test: *count
+            refit_every: *count
+        dca:
+          type: object
+          additionalProperties: false
+          properties:
+            n_components: *count_or_auto
+            n_nonzero: {type: [integer, string, "null"], minimum: 1, pattern: "^auto$"}
+            cutoff: {type: [integer, string], minimum: 0, pattern: "^auto$"}
+            n_frequencies: *count_or_auto
+            sampling_rate: *positive
+            band: {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0}}
+            standardize: *flag
+            pairs: {enum: [all, disjoint]}
+            window: {enum: [parzen, bartlett, hann, null]}
+            shared_support: *flag
+            align: *flag
+            interpolation: {enum: [fourier, cosine]}
+        background:
+          type: object
+          additionalProperties: false
+          properties: {colour: *flag, step: *count, coherent: *flag, tol: *share, max_iter: *count}
