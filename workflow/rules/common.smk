@@ -161,7 +161,7 @@ def papers_page_job(wildcards):
 
 def papers_record_job():
     settings = {
-        key: value for key, value in config.items() if key not in ("datasets", "data_cache", "data_mirror", "offline")
+        key: value for key, value in config.items() if key not in ("datasets", "benchmark", "data_cache", "data_mirror", "offline")
     }
     return job("lagspec.pipeline.provenance:record", config=settings, source=provenance.source_hash())
 
@@ -227,6 +227,16 @@ def section_folders(wildcards):
         )
         for name in sources.analyses_of(entry(wildcards))
     ]
+
+
+def benchmark_data(wildcards):
+    return [fetched("highway")] if any("frames" in case for case in config["benchmark"]["jobs"][wildcards.job]) else []
+
+
+def benchmark_job(wildcards):
+    trial, cases = catalogue.BENCHMARKS[wildcards.job], config["benchmark"]["jobs"][wildcards.job]
+    settings = {"name": wildcards.job, "cases": cases, "threads": int(wildcards.n_threads)}
+    return job("lagspec.studies.benchmark.timing:run", trial=f"lagspec.studies.benchmark.{trial}", **settings)
 
 
 def closing_words():

@@ -75,6 +75,20 @@ properties:
       var_corollaries:
         {type: object, additionalProperties: false, properties: {<<: *simulation, n: *lengths, rank: *count, iterations: *count}}
       var_tuning: {type: object, additionalProperties: false, properties: {<<: *simulation, n: *lengths}}
+  benchmark:
+    type: object
+    additionalProperties: false
+    properties:
+      threads: {type: array, minItems: 1, uniqueItems: true, items: *count}
+      jobs:
+        type: object
+        propertyNames: {enum: [given_alpha, given_radius, low_rank, self_tuned, dynamic_pca, robust_pca]}
+        additionalProperties:
+          type: array
+          items:
+            type: object
+            propertyNames: {enum: [d, n, T, density, lags, rank, q, s, size, frames]}
+            additionalProperties: *positive
   datasets:
     type: object
     additionalProperties:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from lagspec.optim.losses import Loss
-from lagspec.optim.stopping import FLOOR, Solution, duality_gap, remaining_decrease, total
+from lagspec.optim.stopping import FLOOR, Solution, duality_gap, gap_allowance, remaining_decrease, total
 from lagspec.optim.structures import Structure
 
 
@@ -25,7 +25,7 @@ def proximal_gradient(
     A given `step` with `accelerate=False` is Algorithm 1 or 2 of Lv, Cui and Liu (2021). By default the step
     follows the curvature met along the way, and Nesterov's momentum restarts whenever the objective rises.
     The run ends when the objective's estimated distance from its limit is below `tol`, relative, and the
-    duality gap, which shrinks only as the root of that distance, is below √tol. `tol=0` runs `max_iter` steps.
+    duality gap bears that out. `tol=0` runs `max_iter` steps.
     `callback` sees the blocks after every step.
     """
     cross, at_zero = loss.cross, loss.at_zero
@@ -63,7 +63,7 @@ def proximal_gradient(
             break
         scale = max(value + penalty, FLOOR * at_zero)
         if tol and n_iter >= next_check and (not length or remaining_decrease(objectives) <= tol * scale):
-            if not length or duality_gap(blocks, total(x), gradient, value, penalty) <= tol**0.5 * scale:
+            if not length or duality_gap(blocks, total(x), gradient, value, penalty) <= gap_allowance(tol) * scale:
                 return Solution(x, value + penalty, n_iter, True)
             next_check = n_iter + n_iter // 10
         age = age + 1 if n_iter == 1 or objectives[-1] <= objectives[-2] else 0

@@ -30,18 +30,23 @@ def total(blocks: Sequence[np.ndarray]) -> np.ndarray:
     return reduce(np.add, blocks)
 
 
+def gap_allowance(tol: float) -> float:
+    """The relative duality gap that goes with `tol`: it shrinks only as the root of the objective's excess."""
+    return 0.3 * tol**0.5
+
+
 def remaining_decrease(objectives: Sequence[float]) -> float:
     """A cautious estimate of how far the last objective is above its limit.
 
     The decreases over the last two fifths of the run are continued as a geometric series, and the sum is
-    multiplied by four. Windows that grow with the run keep this sound when convergence is slower than linear.
+    multiplied by eight. Windows that grow with the run keep this sound when convergence is slower than linear.
     """
     window = max(1, len(objectives) // 5)
     if len(objectives) < 4:
         return np.inf
     before = objectives[-1 - 2 * window] - objectives[-1 - window]
     last = abs(objectives[-1 - window] - objectives[-1])
-    return 4 * last * (max(last / (before - last), 0.25) if before > 1.1 * last else 10.0)
+    return 8 * last * (max(last / (before - last), 0.25) if before > 1.1 * last else 10.0)
 
 
 def duality_gap(

@@ -4,7 +4,7 @@ import numpy as np
 
 from lagspec.kernels import kernel
 from lagspec.optim.losses import LeastSquares
-from lagspec.optim.stopping import Solution, duality_gap, remaining_decrease
+from lagspec.optim.stopping import Solution, duality_gap, gap_allowance, remaining_decrease
 from lagspec.optim.structures import Sparse
 
 WIDTH = 128
@@ -33,7 +33,7 @@ def sweeps(loss: LeastSquares, block: Sparse, *, start: np.ndarray | None, tol: 
         if remaining_decrease(objectives) <= tol * objective:
             penalty = alpha * block.norm(coef)
             gap = duality_gap([block], coef, loss.hessian(coef) - cross, objective - penalty, penalty)
-            if gap <= tol**0.5 * objective:
+            if gap <= gap_allowance(tol) * objective:
                 return Solution([coef], objective, n_iter, True)
     return Solution([coef], objective, max_iter, False)
 

@@ -20,6 +20,14 @@ TRIALS = {
     "var_corollaries": "var_convergence:corollaries",
     "var_tuning": "var_tuning:against_oracle",
 }
+BENCHMARKS = {
+    "given_alpha": "lasso:given_alpha",
+    "given_radius": "balls:given_radius",
+    "low_rank": "balls:given_radius",
+    "self_tuned": "lasso:self_tuned",
+    "dynamic_pca": "components:dynamic",
+    "robust_pca": "components:robust",
+}
 AXES = ("d", "T", "n")
 
 # Each simulated figure's table: its simulations, and the metrics that it keeps if not all

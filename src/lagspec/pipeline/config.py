@@ -26,7 +26,7 @@ class ConfigError(ValueError):
 
 
 def load_config(overrides: Config) -> Config:
-    config = _merged(_read("config/config.yaml"), overrides)
+    config = _merged(_read("config/config.yaml") | _read("config/benchmark.yaml"), overrides)
     if config["size"] not in ("paper", "smoke"):
         raise ConfigError(f"size must be paper or smoke, not {config['size']!r}.")
     # Going through JSON turns YAML's dates into text, and every key into a string.

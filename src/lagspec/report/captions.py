@@ -28,7 +28,7 @@ CAPTIONS = {
     f"step 1 for robust PCA of a sample covariance matrix. {BANDS}",
     "var_tuning": f"Not in the slides. VAR with no settings, beside the constrained fit that is told the true norms. {BANDS}",
     "var_sp500": "VAR slides: transition matrices of real S&P 500 log returns, fitted on the first 80% of the days at equal "
-    "sparsity. The two methods then solve the same problem. R² is on the other 20%, against forecasting the mean.",
+    "sparsity, with faint entries darkened. The two methods then solve the same problem. R² is on the other 20%, against forecasting the mean.",
     "var_sp500_scores": "S&P 500: out-of-sample R², and the Granger edges that survive at a false-discovery rate of 10%.",
     "highway": "VAR slides: the background of the Highway video (LRSLibrary), with masks scored against the labels of the "
     "CDnet 2012 team. F1 is over all scored frames. A coherent mask uses the residual's neighbourhood.",

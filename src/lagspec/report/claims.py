@@ -166,7 +166,7 @@ def _few_rows(table: pd.DataFrame) -> Finding:
         upper = rows.drop(columns=["frequency", "region", "in_support"]).to_numpy()
         sizes = np.fmax(upper, upper.T).mean(axis=1)
         ratios.append(sizes[sizes >= np.quantile(sizes, 0.95)].mean() / np.median(sizes))
-    return f"{_span(ratios, '.1f')}× the median row", bool(min(ratios) >= 2)
+    return f"{_span(ratios, '.2f')}× the median row", bool(min(ratios) >= 2)
 
 
 def _has_seeds(table: pd.DataFrame) -> Finding:
@@ -218,32 +218,26 @@ def _faster(method: str, table: pd.DataFrame) -> Finding:
     return f"{_span(ratios, '.1f')}×", bool((ratios >= 10).all())
 
 
-def _decay(table: pd.DataFrame, problem: str | None) -> tuple[list[float], list[float]]:
-    """For each n: the factor by which a step shrinks the distance to the solution, and the R² of that line."""
-    rows = table[(table["metric"] == "distance_to_solution") & (table["low"] > 1e-4) & (table["iteration"] > 0)]
-    lines = [
-        line
-        for _, line in (rows if problem is None else rows[rows["problem"] == problem]).groupby("n")
-        if len(line) > 2
-    ]
-    rates = [float(np.exp(np.polyfit(line["iteration"], np.log(line["mean"]), 1)[0])) for line in lines]
-    return rates, [float(np.corrcoef(line["iteration"], np.log(line["mean"]))[0, 1] ** 2) for line in lines]
-
-
 def _is_linear(table: pd.DataFrame, problem: str | None = None) -> Finding:
-    rates, fits = _decay(table, problem)
-    if not rates:
-        return "no iterations traced", None
-    return f"factor {_span(rates, '.2f')} a step, R² at least {min(fits):.3f}", max(rates) < 1 and min(fits) > 0.95
+    """Whether the log distance to the solution settles on a falling line: the later half of each trace is fitted."""
+    rows = table[(table["metric"] == "distance_to_solution") & (table["low"] > 1e-4)]
+    rows = rows if problem is None else rows[rows["problem"] == problem]
+    lines = [line[len(line) // 2 :] for _, line in rows.groupby("n") if len(line) > 5]
+    if not lines:
+        return "too few iterations traced", None
+    rates = [np.exp(np.polyfit(line["iteration"], np.log(line["mean"]), 1)[0]) for line in lines]
+    fit = min(np.corrcoef(line["iteration"], np.log(line["mean"]))[0, 1] ** 2 for line in lines)
+    return f"factor {_span(rates, '.2f')} a step, R² at least {fit:.3f}", bool(max(rates) < 0.95 and fit > 0.98)
 
 
 def _contracts(table: pd.DataFrame) -> Finding:
-    rates = _decay(table, "robust PCA")[0]
-    return (
-        (f"{_span(rates, '.2f')}, towards the solution", max(rates) <= 0.25)
-        if rates
-        else ("no iterations traced", None)
-    )
+    """The theorem bounds the error by ρᵏ times its first value, plus a floor, here taken as twice the last error."""
+    rates = []
+    for _, line in table[(table["metric"] == "error") & (table["problem"] == "robust PCA")].groupby("n"):
+        errors = line["mean"].to_numpy()
+        excess = np.maximum(errors[1:] - 2 * errors[-1], 0) / errors[0]
+        rates.append(np.max(excess ** (1 / np.arange(1, len(errors)))))
+    return f"the least ρ that fits is {_span(rates, '.2f')}", bool(max(rates) <= 0.25)
 
 
 def _collapses(table: pd.DataFrame) -> Finding:

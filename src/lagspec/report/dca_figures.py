@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lagspec.plots.style import COLOURS, panels
-from lagspec.report.curves import curves, legend, log_ticks
+from lagspec.report.curves import curves, legend, log_axis, log_ticks
 
 
 def dca_spectrum_error(table: pd.DataFrame) -> Figure:
@@ -13,7 +13,8 @@ def dca_spectrum_error(table: pd.DataFrame) -> Figure:
     errors, best = table[table["metric"] == "error"], table[table["metric"] == "best_cutoff"]
     curves(by_cutoff, errors[errors["method"] == "as printed"], "cutoff", "d", "d = {}, as printed")
     curves(by_cutoff, errors[errors["method"] == "default"], "cutoff", "d", "d = {}, default", linestyle="--")
-    by_cutoff.set(xlabel="lag cutoff", ylabel=r"mean of $\|\hat S - S\|_F\,/\,d$", yscale="log")
+    by_cutoff.set(xlabel="lag cutoff", ylabel=r"mean of $\|\hat S - S\|_F\,/\,d$")
+    log_axis(by_cutoff.yaxis)
     by_cutoff.set_title(f"(a) Error against the cutoff, T = {errors['T'].max():,}")
     curves(by_length, best, "T", "d", "d = {}, as printed")
     by_length.set(xlabel="sample size T", ylabel="cutoff with the least error", xscale="log", title="(b) Best cutoff")
@@ -39,9 +40,10 @@ def dca_delayed_loadings(table: pd.DataFrame) -> Figure:
         grid, [("d", "T", "number of series d"), ("T", "d", "sample size T")], strict=True
     ):
         rows = excess[excess["simulation"] == f"dca_delays_by_{x}"]
-        curves(axes, rows[rows[fixed] == rows[fixed].max()], x, "method")
+        curves(axes, rows[rows[fixed] == rows[fixed].max()], x, "method", dashed=("static PCA", "DCA, all on auto"))
         log_ticks(axes, rows[x])
-        axes.set(xlabel=name, yscale="log", title=f"{fixed} = {rows[fixed].max()}")
+        log_axis(axes.yaxis)
+        axes.set(xlabel=name, title=f"{fixed} = {rows[fixed].max()}")
     grid[0].set_ylabel("loss above the optimum (%)")
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     return figure
@@ -87,12 +89,7 @@ def dca_adhd_prediction(table: pd.DataFrame) -> Figure:
 def dca_adhd_compression(table: pd.DataFrame) -> Figure:
     figure, (axes,) = panels(1, size=(6, 4))
     shares = table.assign(**{name: 100 * table[name] for name in ("mean", "low", "high")})
-    is_static = shares["method"].isin(["sparse PCA", "static PCA"])
-    curves(axes, shares, "q", "method")
-    for line, dashed in zip(axes.lines, is_static.groupby(shares["method"], sort=False).all(), strict=True):
-        line.set(
-            linestyle="--" if dashed else "-", markerfacecolor="none" if dashed else line.get_color(), markersize=6
-        )
+    curves(axes, shares, "q", "method", dashed=("sparse PCA", "static PCA"))
     log_ticks(axes, table["q"])
     axes.set(xlabel="number of components q", ylabel="variance explained in other subjects (%)", ylim=(0, None))
     legend(axes, title=f"DCA and sparse PCA use {table['s'].max()} of 264 seeds", title_fontsize=8.5)

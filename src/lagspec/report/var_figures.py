@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from lagspec.plots.style import panels, signed_matrix
 from lagspec.plots.video import plot_pictures
-from lagspec.report.curves import curves, legend, log_ticks
+from lagspec.report.curves import curves, legend, log_axis, log_ticks
 
 
 def var_low_rank_convergence(table: pd.DataFrame) -> Figure:
@@ -25,7 +25,8 @@ def var_corollaries(table: pd.DataFrame) -> Figure:
         _iterations(left, rows, name)
         curves(right, rows[rows["metric"] == "squared_error"], "n", "d", "d = {}")
         log_ticks(right, rows["n"])
-        right.set(xlabel="sample size n", ylabel="squared error", yscale="log", title=name)
+        right.set(xlabel="sample size n", ylabel="squared error", title=name)
+        log_axis(right.yaxis)
         legend(right)
     return figure
 
@@ -79,7 +80,9 @@ def _convergence(table: pd.DataFrame, rescaled: str) -> Figure:
         (collapsed, "rescaled_n", rescaled, "(c) Rescaled"),
     ):
         curves(axes, errors, x, "d", "d = {}")
-        axes.set(xlabel=name, ylabel="squared error", xscale="log", yscale="log", title=title)
+        axes.set(xlabel=name, ylabel="squared error", title=title)
+        log_axis(axes.xaxis)
+        log_axis(axes.yaxis)
         legend(axes)
     log_ticks(by_n, errors["n"])
     return figure

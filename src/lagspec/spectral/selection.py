@@ -154,7 +154,7 @@ def choose_support(spectrum: Spectrum, band: Band, n_components: int, support: n
     for _ in range(4):
         evidence, previous = coherence.test(support), support
         # A series may also be a component all by itself.
-        chosen = (evidence.p_values < 0.05 / spectrum.n_series) | (evidence.leverage > 0.8)
+        chosen = (evidence.p_values < 0.01 / spectrum.n_series) | (evidence.leverage > 0.8)
         if len(support := everything[chosen]) < n_components or len(support) > 0.75 * spectrum.n_series:
             return everything
         if np.array_equal(support, previous):

@@ -50,8 +50,9 @@ def on_paper_model(random: Random, d: int, T: int, q: int, s: int) -> Rows:
 def on_delayed_model(random: Random, d: int, T: int, q: int, s: int) -> Rows:
     model = delayed_model(d, q, s, random("model"))
     x, (frequencies, shares) = model.sample(T, random("data", d, T)), frequency_grid(64, True)
-    spectra, optimum, rows = model.spectra(frequencies), (d - q) * model.noise_sd**2, []
+    spectra, rows = model.spectra(frequencies), []
     for method, estimator in {**rivals(q, s), "DCA, all on auto": DynamicPCA()}.items():
         loss = information_loss(estimator.fit(x).frequency_response(frequencies), spectra, shares)
+        optimum = (d - max(q, estimator.n_components_)) * model.noise_sd**2  # extra components earn no credit
         rows += measured({"loss_over_optimum": loss / optimum}, method=method)
     return rows

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lagspec.optim.losses import LeastSquares
-from lagspec.optim.stopping import Solution, duality_gap, remaining_decrease, total
+from lagspec.optim.stopping import Solution, duality_gap, gap_allowance, remaining_decrease, total
 from lagspec.optim.structures import Structure
 
 
@@ -42,6 +42,6 @@ def fnsl(loss: LeastSquares, blocks: Sequence[Structure], *, tol: float = 1e-6, 
         value, penalty = loss.at_zero + float(np.vdot(total(x), gradient - loss.cross)) / 2, sum(c for _, c in steps)
         objectives.append(value + penalty)
         is_settled = remaining_decrease(objectives) <= tol * objectives[-1]
-        if is_settled and duality_gap(blocks, total(x), gradient, value, penalty) <= tol**0.5 * objectives[-1]:
+        if is_settled and duality_gap(blocks, total(x), gradient, value, penalty) <= gap_allowance(tol) * objectives[-1]:
             return Solution(x, objectives[-1], n_iter, True)
     return Solution(x, objectives[-1], max_iter, False)

@@ -134,7 +134,8 @@ def _nodewise_residuals(predictors: np.ndarray, gram: np.ndarray) -> np.ndarray:
     for _ in range(3):  # the penalty follows each regression's own noise
         weights[:] = noise[:, None]
         np.fill_diagonal(weights, np.inf)
-        alpha = 0.5 * (np.log(n_features + 1) / n_rows) ** 0.5
+        # A quarter of the usual √(2 log p / n): what the penalty leaves of the other predictors biases the tests.
+        alpha = 0.35 * (np.log(n_features + 1) / n_rows) ** 0.5
         coef = coordinate_descent(loss, alpha, weights, start=coef, tol=1e-3, max_iter=200).coef
         instruments = predictors - times(coef, predictors.T).T
         noise = np.sqrt(np.square(instruments).mean(axis=0)).clip(1e-6)

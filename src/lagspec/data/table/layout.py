@@ -20,7 +20,7 @@ Row = tuple[int, list[str]]
 def find_table(cells: list[list[str]], separator: str, header: bool | None) -> Table:
     """Set titles, comments, empty rows and footnotes aside, and name the columns."""
     rows = [(number, row) for number, row in enumerate(cells, 1) if any(cell.strip(" \xa0\x1a") for cell in row)]
-    if not any(_kind(cell) == "number" for _, row in rows[:TOP] + rows[-TOP:] for cell in row):
+    if not any(_has_number(row) for _, row in rows[:TOP] + rows[-TOP:]):
         raise TableError("it holds no rows of numbers. If its cells are divided in an unusual way, set separator.")
     if header is None and (turned := _transposed(rows)):
         table = find_table(turned, separator, True)
@@ -92,6 +92,15 @@ def _is_code_cell(row: list[str]) -> bool:
     return bool(CODE_ROW.fullmatch(row[0].strip()))
 
 
+def _is_marked(row: list[str]) -> bool:
+    """A row of numbers that says of itself that it is not data."""
+    return _is_code_cell(row) or _is_comment(row) or row[0].strip().lower() == "factors"
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(_kind(cell) == "number" for cell in row)
+
+
 def _first_body_row(rows: list[Row], header: bool | None) -> int:
     """The first row whose cells are of the kinds that their columns hold further down."""
     sample = [row for _, row in rows[len(rows) // 2 :][:20] if not _is_comment(row)]
@@ -108,6 +117,10 @@ def _first_body_row(rows: list[Row], header: bool | None) -> int:
         if not headers or headers[0] < first:
             break
         first = is_label.index(False, headers[0]) if False in is_label[headers[0] :] else len(is_label)
+    # Under a row of names, a row with a number is data, however much text it has.
+    names = [k for k, (_, row) in enumerate(rows[:first]) if _filled(row) >= max(width - 1, 2) and not _has_number(row)]
+    if names and not _is_comment(rows[names[-1]][1]):
+        first = next((k for k in range(names[-1], first) if _has_number(rows[k][1]) and not _is_marked(rows[k][1])), first)
     has_names = any(_filled(row) >= max(width - 1, 1) for _, row in rows[:first])
     if first < len(rows) and header is not False and not has_names:
         first += header or _is_numeric_header(rows[first], sample)
@@ -116,7 +129,7 @@ def _first_body_row(rows: list[Row], header: bool | None) -> int:
 
 def _is_label_row(row: list[str], kinds: list[str]) -> bool:
     found = [(kind, _kind(cell)) for kind, cell in zip(kinds, row, strict=False) if kind in ("number", "date")]
-    if _is_code_cell(row) or row[0].strip().lower() == "factors" or re.fullmatch(r"[-=–—\s]+", "".join(row)):
+    if _is_marked(row) or re.fullmatch(r"[-=–—\s]+", "".join(row)):
         return True
     if ("date", "date") in found:
         return False

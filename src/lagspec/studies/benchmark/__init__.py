@@ -1,0 +1,1 @@
+"""lagspec timed beside its peers. The peers come with the dependency group `peers`."""

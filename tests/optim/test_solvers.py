@@ -1,0 +1,114 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import Lasso
+from threadpoolctl import threadpool_limits
+
+from lagspec import GroupSparse, LowRank, Sparse
+from lagspec.optim.coordinate import coordinate_descent
+from lagspec.optim.losses import LeastSquares, times
+from lagspec.optim.proximal import proximal_gradient
+from lagspec.optim.solve import solve
+from lagspec.optim.sweeps import sweeps
+from lagspec.studies.fnsl import fnsl
+
+
+def samples(rng, n, n_features, n_targets, correlation=0.0):
+    X = (1 - correlation) ** 0.5 * rng.standard_normal((n, n_features)) + correlation**0.5 * rng.standard_normal((n, 1))
+    coef = rng.standard_normal((n_targets, n_features)) * (rng.random((n_targets, n_features)) < 0.3)
+    return X, X @ coef.T + rng.standard_normal((n, n_targets))
+
+
+def squares(X, Y, coef):
+    return np.nansum((Y - X @ coef.T) ** 2) / (2 * len(X))
+
+
+LASSO_SOLVERS = {
+    "working sets": lambda loss, alpha: coordinate_descent(loss, alpha),
+    "sweeps": lambda loss, alpha: sweeps(loss, Sparse(alpha), start=None, tol=1e-6, max_iter=20_000),
+    "proximal": lambda loss, alpha: proximal_gradient(loss, [Sparse(alpha)]),
+    "fnsl": lambda loss, alpha: fnsl(loss, [Sparse(alpha)], max_iter=50_000),
+}
+
+
+@pytest.mark.parametrize("solver", LASSO_SOLVERS)
+@pytest.mark.parametrize(("n", "correlation", "alpha"), [(200, 0, 0.1), (25, 0, 0.05), (100, 0.9, 0.02)])
+def test_default_tolerance_is_within_a_millionth_of_scikit_learn(solver, n, correlation, alpha, rng):
+    X, Y = samples(rng, n, 40, 5, correlation)
+    best = Lasso(alpha, fit_intercept=False, tol=1e-13, max_iter=10**6).fit(X, Y).coef_
+    solution = LASSO_SOLVERS[solver](LeastSquares.from_samples(X, Y), alpha)
+    found, least = (squares(X, Y, coef) + alpha * np.abs(coef).sum() for coef in (solution.coef, best))
+    assert solution.converged
+    assert found <= least * (1 + 1e-6)
+    assert solution.objective == pytest.approx(found, rel=1e-9)
+
+
+@pytest.mark.parametrize(("n", "correlation"), [(60, 0), (6, 0), (60, 0.95)])
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        [Sparse(radius=5)],
+        [LowRank(radius=2)],
+        [GroupSparse(alpha=0.3)],
+        [Sparse(radius=4), LowRank(radius=1)],
+        [Sparse(alpha=0.1), LowRank(alpha=0.3)],
+    ],
+    ids=str,
+)
+def test_structured_problems_match_cvxpy(blocks, n, correlation, rng):
+    X, Y = samples(rng, n, 10, 5, correlation)
+    norms = {
+        Sparse: lambda z: cp.sum(cp.abs(z)),
+        LowRank: cp.normNuc,
+        GroupSparse: lambda z: cp.sum(cp.norm(cp.vstack([z[:, :5].flatten("C"), z[:, 5:].flatten("C")]), axis=0)),
+    }
+    parts = [(block, cp.Variable((5, 10))) for block in blocks]
+    cost = cp.sum_squares(Y - X @ sum(z for _, z in parts).T) / (2 * n)
+    cost += sum(block.alpha * norms[type(block)](z) for block, z in parts if block.alpha)
+    least = cp.Problem(cp.Minimize(cost), [norms[type(b)](z) <= b.radius for b, z in parts if b.radius]).solve(cp.CLARABEL)
+    solution = solve(LeastSquares.from_samples(X, Y), blocks)
+    fits = list(zip(blocks, solution.blocks, strict=True))
+    assert squares(X, Y, solution.coef) + sum((b.alpha or 0) * b.norm(x) for b, x in fits) == pytest.approx(least, rel=1e-6)
+    assert all(block.norm(x) <= block.radius * (1 + 1e-9) for block, x in fits if block.radius)
+
+
+def test_plain_steps_are_algorithm_2(rng):
+    X, Y = samples(rng, 50, 6, 6)
+    sparse = low_rank = np.zeros((6, 6))
+    for _ in range(7):
+        gradient = (X @ (sparse + low_rank).T - Y).T @ X / 50
+        sparse, low_rank = Sparse().project(sparse - 0.2 * gradient, 3), LowRank().project(low_rank - 0.2 * gradient, 1)
+    blocks = [Sparse(radius=3), LowRank(radius=1)]
+    found = proximal_gradient(LeastSquares.from_samples(X, Y), blocks, step=0.2, accelerate=False, tol=0, max_iter=7)
+    assert_allclose(found.blocks, [sparse, low_rank], atol=1e-12)
+    assert (found.n_iter, found.converged) == (7, False)
+
+
+@pytest.mark.parametrize("solver", ["working sets", "proximal"])
+def test_an_unobserved_target_leaves_its_row_out(solver, rng):
+    X, Y = samples(rng, 80, 12, 3)
+    Y[rng.random(Y.shape) < 0.3] = np.nan
+    found = LASSO_SOLVERS[solver](LeastSquares.from_samples(X, Y), 0.1).coef
+    for coef, y in zip(found, Y.T, strict=True):
+        seen = ~np.isnan(y)
+        assert_allclose(coef, Lasso(0.1 / seen.mean(), fit_intercept=False, tol=1e-12).fit(X[seen], y[seen]).coef_, atol=2e-3)
+
+
+@pytest.mark.parametrize("alpha", [0.02, 1.0])
+def test_large_weighted_lasso_meets_its_optimality_conditions_on_any_threads(alpha, rng):
+    X, Y = samples(rng, 600, 260, 170)
+    loss, weights = LeastSquares.from_samples(X, Y), rng.choice([0, 1, 2, np.inf], (170, 260), p=[0.01, 0.5, 0.4, 0.09])
+    fits = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            fits.append(solve(loss, [Sparse(alpha, weights=weights)], tol=1e-11).coef)
+    slope, used = loss.cross - fits[0] @ loss.gram, fits[0] != 0
+    assert_allclose(slope[used], alpha * weights[used] * np.sign(fits[0][used]), atol=2e-4)
+    assert (np.abs(slope[~used]) <= alpha * weights[~used] + 2e-4).all()
+    assert_allclose(*fits, atol=1e-9)
+
+
+def test_sparse_product_equals_the_dense_one(rng):
+    coef, matrix = rng.integers(-3, 3, (300, 400)) * (rng.random((300, 400)) < 0.01), rng.integers(-3, 3, (400, 260))
+    assert_array_equal(times(coef.astype(float), matrix.astype(float)), coef @ matrix)

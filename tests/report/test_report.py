@@ -1,0 +1,72 @@
+import csv
+
+import pandas as pd
+import pytest
+
+from lagspec.files import load, save
+from lagspec.pipeline.regression import check, differences
+from lagspec.report.pages import dataset_page
+from lagspec.report.scorecard import scorecard
+from lagspec.report.section import Section
+from lagspec.report.text import latex, markdown
+
+HOSTILE = pd.DataFrame({"=cmd()": ["<script>x</script>", r"a|b \input{x} 5% $_&", "@SUM(1)", "-2+3"], "value": -1.5})
+
+
+def test_names_stay_text_everywhere(tmp_path):
+    section = Section("<b>title</b>")
+    section.table("names", HOSTILE, "<i>caption</i>")
+    save(section, tmp_path / "part")
+    page = dataset_page("<u>", {"summary": "<s>", "notes": ["<q>"]}, [tmp_path / "part"])
+    assert not any(tag in page for tag in ("<script", "<b>", "<i>", "<u>", "<s>", "<q>"))
+    assert "&lt;script&gt;" in page
+    rows = list(csv.reader((tmp_path / "part/names.csv").read_text().splitlines()))
+    assert [rows[0][0], rows[3], rows[4][0]] == ["'=cmd()", ["'@SUM(1)", "-1.5"], "'-2+3"]
+    assert r"a\textbar{}b \textbackslash{}input\{x\} 5\% \$\_\&" in latex(HOSTILE)
+    assert r"\<script\>" in markdown(HOSTILE)
+    assert r"a\|b" in markdown(HOSTILE)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    def write(path):
+        path.write_text("half")
+        raise OSError("disk full")
+
+    save("whole", tmp_path / "result.txt")
+    with pytest.raises(OSError, match="disk full"):
+        save(write, tmp_path / "result.txt")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
+
+
+def test_verdicts_follow_the_numbers(root):
+    table, claim = load(root / "results/reference/tables/var_sparse.csv"), "PGD at n = 1000"
+
+    def verdict(**tables):
+        card = scorecard([], **tables)
+        return card.loc[card["claim"].str.startswith(claim), "verdict"].item()
+
+    assert [verdict(var_sparse=table), verdict(var_sparse=table.assign(ee=0.6)), verdict()] == ["reproduced", "differs", "not run"]
+
+
+def test_the_reference_scorecard_is_what_its_tables_give(root):
+    tables = {file.stem: load(file) for file in (root / "results/reference/tables").glob("*.csv")}
+    stored = load(root / "results/reference/scorecard.csv")
+    assert scorecard(["aal116", "power264"], **tables).to_numpy().tolist() == stored.to_numpy().tolist()
+    assert "not run" not in set(stored["verdict"])
+
+
+def test_a_moved_number_is_named_and_timings_are_not_compared(tmp_path):
+    card = pd.DataFrame({"item": "t", "claim": ["Timing: fast", "holds"], "verdict": "reproduced"})
+    table = pd.DataFrame({"n": [10, 20], "method": "PGD", "ee": 0.5, "seconds": 1.5})
+    for name, scores, numbers in (
+        ("old", card, table),
+        ("same", card.assign(verdict=["differs", "reproduced"]), table.assign(seconds=9.5, ee=0.50001)),
+        ("moved", card, table.assign(ee=[0.5, 0.51])),
+        ("partial", card.assign(verdict="not run"), table),
+    ):
+        save(scores, tmp_path / name / "scorecard.csv")
+        save(numbers, tmp_path / name / "tables/t.csv")
+    assert "matches" in check(tmp_path / "same", tmp_path / "old")
+    assert differences(tmp_path / "moved", tmp_path / "old") == ["t, row 2 (n=20, method=PGD), column ee: 0.5 became 0.51 (+0.01)"]
+    with pytest.raises(ValueError, match="t: not run"):
+        check(tmp_path / "partial", tmp_path / "partial")
