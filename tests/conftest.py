@@ -62,7 +62,12 @@ def server():
             self.send_header("Content-Length", str(0 if isinstance(answer, int) else len(httpd.body)))
             self.send_header("Retry-After", "0")
             self.end_headers()
-            bodies = {"whole": httpd.body, "wrong": httpd.body[::-1], "truncated": httpd.body[:5], "stall": httpd.body[:5]}
+            bodies = {
+                "whole": httpd.body,
+                "wrong": httpd.body[::-1],
+                "truncated": httpd.body[:5],
+                "stall": httpd.body[:5],
+            }
             self.wfile.write(bodies.get(answer, b""))
             if answer == "stall":
                 self.wfile.flush()

@@ -90,14 +90,16 @@ def centre_and_scale(series: Recordings, centre: bool, scale: bool, dtype: Any) 
     mean *= centre
     out, spread = np.empty(values.shape, dtype), np.ones(len(mean))
     # Scaling by a power of two is exact, and keeps squares in range whatever the units.
-    unit = 2.0 ** -np.frexp(np.nan_to_num(np.abs(values[:: len(values) // 64 + 1])).max(axis=0).astype(float))[1]
+    unit = 2.0 ** -np.frexp(np.fmax.reduce(np.abs(values[:: len(values) // 64 + 1]), initial=0.0))[1] if scale else 1
     for first in range(0, len(values), step := 2**16 // len(mean) + 1):
-        part = values[first : first + step] - mean
-        out[first : first + step] = np.multiply(part, unit, out=part) if scale else part
+        part = values[first : first + step] - mean if centre else values[first : first + step]
+        np.multiply(part, unit, out=out[first : first + step], casting="same_kind")
+    if not (centre or scale):
+        return out, mean, spread
     power = np.einsum("ij,ij->j", out, out.conj() if np.iscomplexobj(out) else out).real / len(out)
     for column in np.flatnonzero(np.isnan(power)):
         power[column] = np.nanmean(np.abs(out[:, column]) ** 2)
-    root = np.sqrt(power, dtype=float) / (unit if scale else 1)
+    root = np.sqrt(power, dtype=float) / unit
     constant = root <= 1e-12 * np.abs(mean)
     out[:, constant] *= 0
     if scale:
@@ -156,7 +158,7 @@ def _numbers(part: Any, where: str, allow_complex: bool) -> np.ndarray:
                 raise ValueError(f"{where} has columns that are not numbers: {some(others)}. Dates go in the index.")
         plain = all(isinstance(dtype, np.dtype) for dtype in set(part.dtypes))
         part = part.to_numpy() if plain else part.to_numpy(float, na_value=np.nan)
-    array = part.astype(float).filled(np.nan) if np.ma.isMaskedArray(part) else np.asarray(part)
+    array = np.ma.filled(part.astype(float), np.nan) if np.ma.isMaskedArray(part) else np.asarray(part)
     if array.dtype.kind == "c" and not allow_complex:
         raise ValueError(f"{where} is complex; this estimator takes real series.")
     if array.dtype not in (np.float32, np.float64, np.complex128):

@@ -29,7 +29,13 @@ def test_a_passing_fault_is_retried(fault, server, store, pin, tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "cause", "hits"),
-    [("truncated", "cut short", 3), ("wrong", "checksum", 3), ("stall", "stalled", 3), (429, "429", 3), (404, "404", 1)],
+    [
+        ("truncated", "cut short", 3),
+        ("wrong", "checksum", 3),
+        ("stall", "stalled", 3),
+        (429, "429", 3),
+        (404, "404", 1),
+    ],
 )
 def test_a_lasting_fault_is_named_and_leaves_nothing_in_the_cache(fault, cause, hits, server, store, pin, tmp_path):
     server.script = [fault]

@@ -30,7 +30,9 @@ def test_a_failed_ticker_is_retried_and_then_left_empty():
 
     def download(symbols, start, end, **_):
         calls.append((symbols, end))
-        closes = {symbol: np.nan if symbol == "DEAD" or (symbol, len(calls)) == ("BUSY", 1) else 5.0 for symbol in symbols}
+        closes = {
+            symbol: np.nan if symbol == "DEAD" or (symbol, len(calls)) == ("BUSY", 1) else 5.0 for symbol in symbols
+        }
         return pd.concat({"Close": pd.DataFrame(closes, pd.date_range(start, periods=3)).sort_index(axis=1)}, axis=1)
 
     prices = yahoo_prices(["DEAD", "BRK.B", "BUSY", "VOD.L"], "2020-01-01", "2020-01-31", download, pause=0)

@@ -11,7 +11,9 @@ from lagspec import read_series
 from lagspec.data.table import TableError
 
 DATES = pd.bdate_range("2020-01-02", periods=30, name="date")
-CLEAN = pd.DataFrame((np.random.default_rng(0).standard_normal((30, 3)) * [1, 50, 4000]).round(2), DATES, ["gdp", "Zürich", "sales"])
+CLEAN = pd.DataFrame(
+    (np.random.default_rng(0).standard_normal((30, 3)) * [1, 50, 4000]).round(2), DATES, ["gdp", "Zürich", "sales"]
+)
 LONG = CLEAN.stack().rename_axis(["date", "name"]).rename("value").reset_index()
 
 
@@ -61,8 +63,13 @@ SAVED = {
     "spreadsheet days": CLEAN.set_axis(pd.Index((DATES - pd.Timestamp("1899-12-30")).days, name="date")).to_csv(),
     "transposed": CLEAN.T.to_csv(),
     "long": LONG.to_csv(index=False),
-    "long by name": LONG.sort_values("name", key=lambda names: names.map(list(CLEAN).index))[["name", "date", "value"]].to_csv(),
-    **{form: CLEAN.to_csv(date_format=form) for form in ("%m/%d/%Y", "%d/%m/%y", "%Y%m%d", "%d-%b-%y", "%B %d, %Y", "%Y/%m/%d")},
+    "long by name": LONG.sort_values("name", key=lambda names: names.map(list(CLEAN).index))[
+        ["name", "date", "value"]
+    ].to_csv(),
+    **{
+        form: CLEAN.to_csv(date_format=form)
+        for form in ("%m/%d/%Y", "%d/%m/%y", "%Y%m%d", "%d-%b-%y", "%B %d, %Y", "%Y/%m/%d")
+    },
 }
 
 
@@ -90,7 +97,13 @@ def test_without_a_header_or_times(read):
 
 @pytest.mark.parametrize(
     ("name", "times"),
-    [("Year", range(1990, 2020)), ("x", range(1, 31)), ("", range(2019, 1989, -1)), ("sec", np.arange(30) * 0.72), ("when", 1959 + np.arange(30) / 12)],
+    [
+        ("Year", range(1990, 2020)),
+        ("x", range(1, 31)),
+        ("", range(2019, 1989, -1)),
+        ("sec", np.arange(30) * 0.72),
+        ("when", 1959 + np.arange(30) / 12),
+    ],
 )
 @pytest.mark.parametrize("header", [True, False])
 def test_a_counting_column_is_never_a_series(name, times, header, read):
@@ -177,7 +190,9 @@ def test_a_broken_file_is_refused(text, file, message, read):
     title=st.sampled_from(["", "A title\n", "A title, with a comma\n\n"]),
     flags=st.tuples(st.booleans(), st.booleans(), st.booleans()),
 )
-def test_a_generated_table_is_read_rightly_or_refused(tmp_path_factory, shape, marks, form, frequency, digits, title, flags):
+def test_a_generated_table_is_read_rightly_or_refused(
+    tmp_path_factory, shape, marks, form, frequency, digits, title, flags
+):
     (is_reversed, has_gap, is_long), rng = flags, np.random.default_rng(shape)
     dates = pd.date_range("2001-01-01", periods=shape[0], freq=frequency, name="date")
     frame = pd.DataFrame(rng.uniform(-900, 900, shape).round(digits), dates).add_prefix("s")
@@ -195,7 +210,18 @@ def test_a_generated_table_is_read_rightly_or_refused(tmp_path_factory, shape, m
 
 
 @settings(max_examples=300)
-@given(st.lists(st.lists(st.sampled_from(["", "1", "2.5", "1,5", "a", "date", "year", "2020-01-01", "1/2/20", '"', "#", "1999", "Transform:"]), max_size=4), max_size=6), st.sampled_from(",; "))
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(
+                ["", "1", "2.5", "1,5", "a", "date", "year", "2020-01-01", "1/2/20", '"', "#", "1999", "Transform:"]
+            ),
+            max_size=4,
+        ),
+        max_size=6,
+    ),
+    st.sampled_from(",; "),
+)
 def test_any_text_gives_numbers_or_the_reader_s_own_error(tmp_path_factory, rows, separator):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text("\n".join(map(separator.join, rows)))

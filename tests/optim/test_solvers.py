@@ -66,10 +66,14 @@ def test_structured_problems_match_cvxpy(blocks, n, correlation, rng):
     parts = [(block, cp.Variable((5, 10))) for block in blocks]
     cost = cp.sum_squares(Y - X @ sum(z for _, z in parts).T) / (2 * n)
     cost += sum(block.alpha * norms[type(block)](z) for block, z in parts if block.alpha)
-    least = cp.Problem(cp.Minimize(cost), [norms[type(b)](z) <= b.radius for b, z in parts if b.radius]).solve(cp.CLARABEL)
+    least = cp.Problem(cp.Minimize(cost), [norms[type(b)](z) <= b.radius for b, z in parts if b.radius]).solve(
+        cp.CLARABEL
+    )
     solution = solve(LeastSquares.from_samples(X, Y), blocks)
     fits = list(zip(blocks, solution.blocks, strict=True))
-    assert squares(X, Y, solution.coef) + sum((b.alpha or 0) * b.norm(x) for b, x in fits) == pytest.approx(least, rel=1e-6)
+    assert squares(X, Y, solution.coef) + sum((b.alpha or 0) * b.norm(x) for b, x in fits) == pytest.approx(
+        least, rel=1e-6
+    )
     assert all(block.norm(x) <= block.radius * (1 + 1e-9) for block, x in fits if block.radius)
 
 
@@ -92,7 +96,9 @@ def test_an_unobserved_target_leaves_its_row_out(solver, rng):
     found = LASSO_SOLVERS[solver](LeastSquares.from_samples(X, Y), 0.1).coef
     for coef, y in zip(found, Y.T, strict=True):
         seen = ~np.isnan(y)
-        assert_allclose(coef, Lasso(0.1 / seen.mean(), fit_intercept=False, tol=1e-12).fit(X[seen], y[seen]).coef_, atol=2e-3)
+        assert_allclose(
+            coef, Lasso(0.1 / seen.mean(), fit_intercept=False, tol=1e-12).fit(X[seen], y[seen]).coef_, atol=2e-3
+        )
 
 
 @pytest.mark.parametrize("alpha", [0.02, 1.0])

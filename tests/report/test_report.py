@@ -45,7 +45,11 @@ def test_verdicts_follow_the_numbers(root):
         card = scorecard([], **tables)
         return card.loc[card["claim"].str.startswith(claim), "verdict"].item()
 
-    assert [verdict(var_sparse=table), verdict(var_sparse=table.assign(ee=0.6)), verdict()] == ["reproduced", "differs", "not run"]
+    assert [verdict(var_sparse=table), verdict(var_sparse=table.assign(ee=0.6)), verdict()] == [
+        "reproduced",
+        "differs",
+        "not run",
+    ]
 
 
 def test_the_reference_scorecard_is_what_its_tables_give(root):
@@ -67,6 +71,8 @@ def test_a_moved_number_is_named_and_timings_are_not_compared(tmp_path):
         save(scores, tmp_path / name / "scorecard.csv")
         save(numbers, tmp_path / name / "tables/t.csv")
     assert "matches" in check(tmp_path / "same", tmp_path / "old")
-    assert differences(tmp_path / "moved", tmp_path / "old") == ["t, row 2 (n=20, method=PGD), column ee: 0.5 became 0.51 (+0.01)"]
+    assert differences(tmp_path / "moved", tmp_path / "old") == [
+        "t, row 2 (n=20, method=PGD), column ee: 0.5 became 0.51 (+0.01)"
+    ]
     with pytest.raises(ValueError, match="t: not run"):
         check(tmp_path / "partial", tmp_path / "partial")

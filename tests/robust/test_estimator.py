@@ -77,7 +77,12 @@ def test_the_constrained_form_matches_cvxpy(rng):
 
 
 def test_failures_are_named(rng):
-    for matrix, message in (([[1, np.inf]], r"\(0, 1\) is infinite"), ([1, 2], "matrix"), ([[1j]], "real"), ([[np.nan]], "missing")):
+    for matrix, message in (
+        ([[1, np.inf]], r"\(0, 1\) is infinite"),
+        ([1, 2], "matrix"),
+        ([[1j]], "real"),
+        ([[np.nan]], "missing"),
+    ):
         with pytest.raises(ValueError, match=message):
             RobustPCA().fit(matrix)
     with pytest.raises(ValueError, match="radius or alpha"):

@@ -21,7 +21,9 @@ from lagspec.studies.factor_models import FactorModel, delayed_model, paper_mode
 
 def excess_loss(fit, model):
     (grid, shares), (d, q) = frequency_grid(128, True), model.loadings.shape
-    return information_loss(fit.frequency_response(grid), model.spectra(grid), shares) / ((d - q) * model.noise_sd**2) - 1
+    return (
+        information_loss(fit.frequency_response(grid), model.spectra(grid), shares) / ((d - q) * model.noise_sd**2) - 1
+    )
 
 
 @pytest.fixture
@@ -45,7 +47,9 @@ def test_loss_is_near_the_optimum(make, q, s, n_times, given, bound, rng):
 
 @pytest.mark.parametrize("standardize", [False, True])
 def test_auto_finds_the_factors_and_the_support(standardize, rng):
-    fits = [DynamicPCA(standardize=standardize).fit(delayed_model(200, 2, 20, rng).sample(1000, rng)) for _ in range(10)]
+    fits = [
+        DynamicPCA(standardize=standardize).fit(delayed_model(200, 2, 20, rng).sample(1000, rng)) for _ in range(10)
+    ]
     assert np.mean([fit.n_components_ == 2 for fit in fits]) >= 0.9
     assert np.mean([2 * (fit.support_ < 20).sum() / (20 + len(fit.support_)) for fit in fits]) >= 0.95
 
@@ -139,7 +143,9 @@ def test_the_earlier_series_has_the_positive_lead(rng):
 def test_a_band_picks_its_own_series_and_passes_only_itself(n_nonzero, rng):
     x = rng.standard_normal((4000, 150))
     for columns, band, size in ((slice(0, 5), (8, 12), 6), (slice(5, 10), (30, 40), 12)):
-        x[:, columns] += size * sosfilt(butter(6, band, "bandpass", fs=100, output="sos"), rng.standard_normal(4000))[:, None]
+        x[:, columns] += (
+            size * sosfilt(butter(6, band, "bandpass", fs=100, output="sos"), rng.standard_normal(4000))[:, None]
+        )
     fit = DynamicPCA(1, n_nonzero, sampling_rate=100, band=(8, 12)).fit(x)
     power = np.abs(np.fft.rfft(fit.transform(x)[:, 0])) ** 2
     assert list(fit.support_) == [0, 1, 2, 3, 4]
@@ -153,7 +159,9 @@ def test_recordings_are_filtered_apart(x):
 
 
 def test_it_works_in_a_pipeline(x):
-    assert make_pipeline(StandardScaler(), DynamicPCA(2, 10, cutoff=0), Ridge()).fit(x, x[:, :10].sum(axis=1)).predict(x).shape == (600,)
+    assert make_pipeline(StandardScaler(), DynamicPCA(2, 10, cutoff=0), Ridge()).fit(x, x[:, :10].sum(axis=1)).predict(
+        x
+    ).shape == (600,)
 
 
 def test_constant_duplicate_and_missing_columns_give_finite_results(x):
@@ -166,7 +174,9 @@ def test_constant_duplicate_and_missing_columns_give_finite_results(x):
     assert_allclose(rebuilt[:, 30], 0.1)
 
 
-@pytest.mark.parametrize("data", [np.ones((50, 4)), np.arange(50.0) % 7, np.random.default_rng(0).standard_normal((15, 300))])
+@pytest.mark.parametrize(
+    "data", [np.ones((50, 4)), np.arange(50.0) % 7, np.random.default_rng(0).standard_normal((15, 300))]
+)
 def test_degenerate_shapes_fit(data):
     assert np.isfinite(DynamicPCA().fit_transform(data)).all()
 

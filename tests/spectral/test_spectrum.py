@@ -59,7 +59,9 @@ def test_estimate_nears_the_closed_form_spectrum(rng):
 @pytest.mark.parametrize("size", [1, 6, 7])
 def test_half_the_grid_integrates_like_the_whole(size):
     spectrum = Spectrum(noise(0, (30, 2), False), 3)
-    half, whole = (shares @ spectrum.total_power(grid) for grid, shares in map(frequency_grid, [size] * 2, [True, False]))
+    half, whole = (
+        shares @ spectrum.total_power(grid) for grid, shares in map(frequency_grid, [size] * 2, [True, False])
+    )
     assert half == pytest.approx(whole)
 
 

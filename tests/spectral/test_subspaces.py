@@ -19,7 +19,9 @@ def test_fantope_projection_and_admm_match_cvxpy(rng):
     matrix = (root := complex_noise(rng, 5, 5)) @ adjoint(root) / 5
     z = cp.Variable((5, 5), hermitian=True)
     fantope = [z >> 0, np.eye(5) - z >> 0, cp.real(cp.trace(z)) == 2]
-    cp.Problem(cp.Minimize(cp.sum_squares(cp.real(z - matrix)) + cp.sum_squares(cp.imag(z - matrix))), fantope).solve(cp.CLARABEL)
+    cp.Problem(cp.Minimize(cp.sum_squares(cp.real(z - matrix)) + cp.sum_squares(cp.imag(z - matrix))), fantope).solve(
+        cp.CLARABEL
+    )
     assert_allclose(project_fantope(matrix, 2), z.value, atol=1e-3)
     best = cp.Problem(cp.Maximize(cp.real(cp.trace(matrix @ z)) - 0.4 * cp.sum(cp.abs(z))), fantope).solve(cp.CLARABEL)
     found = fantope_admm(matrix, 2, 0.4, 1.0, tol=1e-8)
@@ -45,11 +47,16 @@ def test_aligned_bases_span_the_same_subspaces_and_reach_the_optimum(size, is_re
     model, grid = delayed_model(10, 2, 8, rng), frequency_grid(size, is_real)[0]
     bases = leading_eigenvectors(model.spectra(grid), 2) @ np.linalg.qr(complex_noise(rng, len(grid), 2, 2))[0]
     aligned = filters.align(bases, size, is_real)
-    taps, (fine, shares) = filters.make_filter(filters.whole_circle(aligned, size), "fourier"), frequency_grid(200, False)
+    taps, (fine, shares) = (
+        filters.make_filter(filters.whole_circle(aligned, size), "fourier"),
+        frequency_grid(200, False),
+    )
     assert subspace_distance(aligned, bases).max() < 1e-6
     assert not is_real or np.abs(taps.imag).max() < 1e-12
     assert optimal_loss(model.spectra(fine), 2, shares) == pytest.approx(8 * 0.25)
-    assert information_loss(filters.frequency_response(taps, fine), model.spectra(fine), shares) == pytest.approx(2, rel=0.01)
+    assert information_loss(filters.frequency_response(taps, fine), model.spectra(fine), shares) == pytest.approx(
+        2, rel=0.01
+    )
 
 
 def test_cosine_filter_is_the_fourier_transform_of_equation_4_2(rng):
@@ -68,7 +75,13 @@ def test_compression_and_reconstruction_are_the_convolutions_of_2_2(rng):
 
 
 def test_loss_b1_is_the_mean_squared_error_in_time(rng):
-    model, taps, (grid, shares) = delayed_model(5, 2, 4, rng), rng.standard_normal((3, 5, 2)) / 4, frequency_grid(64, True)
+    model, taps, (grid, shares) = (
+        delayed_model(5, 2, 4, rng),
+        rng.standard_normal((3, 5, 2)) / 4,
+        frequency_grid(64, True),
+    )
     x = model.sample(200_000, rng)
     error = np.square(x - filters.reconstruct(taps, filters.compress(taps, x))).sum() / len(x)
-    assert information_loss(filters.frequency_response(taps, grid), model.spectra(grid), shares) == pytest.approx(error, rel=0.02)
+    assert information_loss(filters.frequency_response(taps, grid), model.spectra(grid), shares) == pytest.approx(
+        error, rel=0.02
+    )

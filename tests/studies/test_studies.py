@@ -14,7 +14,9 @@ from lagspec.studies.var_tables import support_scores
 
 def test_batching_and_order_do_not_change_a_trial():
     def batch(first, last, seed=0):
-        rows = run_batch("lagspec.studies.var_tables:sparse", "name", seed, first, last, {"d": 10, "n": 80}, density=0.2)
+        rows = run_batch(
+            "lagspec.studies.var_tables:sparse", "name", seed, first, last, {"d": 10, "n": 80}, density=0.2
+        )
         return rows.loc[rows["metric"] == "ee", "value"].tolist()
 
     later, earlier = batch(3, 4), batch(1, 2)
@@ -51,7 +53,9 @@ def test_highway_masks_reach_their_scores(mirror):
 
 def test_live_prices_name_a_failed_ticker_and_never_fit_it(tmp_path, rng):
     sectors = np.repeat([sector for pair in sp500.PAIRS for sector in pair], 4)
-    prices = pd.DataFrame(np.exp(0.01 * rng.standard_normal((300, 16)).cumsum(axis=0))).add_prefix("T").assign(T3=np.nan)
+    prices = (
+        pd.DataFrame(np.exp(0.01 * rng.standard_normal((300, 16)).cumsum(axis=0))).add_prefix("T").assign(T3=np.nan)
+    )
     prices.to_parquet(tmp_path / "yahoo.parquet")
     pd.DataFrame({"Symbol": prices.columns, "GICS Sector": sectors}).to_csv(tmp_path / "constituents.csv")
     tables = sp500.study(tmp_path, "yahoo.parquet", 0.1)
@@ -61,7 +65,9 @@ def test_live_prices_name_a_failed_ticker_and_never_fit_it(tmp_path, rng):
 
 def test_forecasts_are_in_the_original_units_even_for_a_series_that_ends_early(tmp_path, rng):
     growth = 0.01 + 0.001 * rng.standard_normal((200, 3))
-    prices = pd.DataFrame(100 * np.exp(growth.cumsum(axis=0)), pd.date_range("2000", periods=200, freq="MS"), list("abc"))
+    prices = pd.DataFrame(
+        100 * np.exp(growth.cumsum(axis=0)), pd.date_range("2000", periods=200, freq="MS"), list("abc")
+    )
     prices.assign(c=prices["c"][:-3]).to_csv(tmp_path / "prices.csv")
     dataset = datasets.prepare([str(tmp_path / "prices.csv")], "table", transform=["log", "diff"])["dataset"]
     forecast = var_analysis.analyse(dataset, lags=1).forecast
@@ -70,7 +76,10 @@ def test_forecasts_are_in_the_original_units_even_for_a_series_that_ends_early(t
 
 
 def test_recordings_are_matched_by_name_selected_and_put_on_one_scale(tmp_path, rng):
-    frames = [pd.DataFrame(rng.normal(50 * k, 1 + k, (80, 4)), columns=list(names)) for k, names in enumerate(["abcd", "cbae"])]
+    frames = [
+        pd.DataFrame(rng.normal(50 * k, 1 + k, (80, 4)), columns=list(names))
+        for k, names in enumerate(["abcd", "cbae"])
+    ]
     for k, frame in enumerate(frames):
         frame.to_csv(tmp_path / f"{k}.csv")
     result = datasets.prepare(sorted(map(str, tmp_path.iterdir())), "table", start=10, end=69)

@@ -17,7 +17,9 @@ CLOSE = {"rtol": 1e-8, "atol": 1e-10}
 
 @pytest.fixture
 def x(rng):
-    return sample_var(0.2 * rng.standard_normal((2, 4, 4)), 300, rng) @ rng.standard_normal((4, 4)) * [1, 10, 0.1, 3] + 7
+    return (
+        sample_var(0.2 * rng.standard_normal((2, 4, 4)), 300, rng) @ rng.standard_normal((4, 4)) * [1, 10, 0.1, 3] + 7
+    )
 
 
 @pytest.mark.parametrize(("lags", "trend"), [(1, "c"), (3, "c"), (2, "n")])
@@ -50,7 +52,9 @@ def test_matches_lutkepohl_e1():
     levels = util.parse_lutkepohl_data(Path(util.__file__).parent / "tests/results/e1.dat")[0]
     x = np.diff(np.log(levels.tolist()), axis=0)[:-16]
     model = VAR(None, 2).fit(x)
-    assert_allclose(model.coefs_[0], [[-0.320, 0.146, 0.961], [0.044, -0.153, 0.289], [-0.002, 0.225, -0.264]], atol=6e-4)
+    assert_allclose(
+        model.coefs_[0], [[-0.320, 0.146, 0.961], [0.044, -0.153, 0.289], [-0.002, 0.225, -0.264]], atol=6e-4
+    )
     assert_allclose(model.intercept_, [-0.017, 0.016, 0.013], atol=6e-4)
     assert_allclose(model.forecast(2), [[-0.011, 0.020, 0.022], [0.011, 0.020, 0.015]], atol=6e-4)
     interval = model.forecast_interval(1)
@@ -95,7 +99,9 @@ def test_too_few_rows_name_the_alternative(rng):
 def test_simulation_has_the_fitted_dynamics(x):
     model = VAR(None, 2).fit(x)
     again = VAR(None, 2).fit(model.simulate(40_000, random_state=0))
-    assert np.linalg.norm(again.noise_covariance_ - model.noise_covariance_) < 0.03 * np.linalg.norm(model.noise_covariance_)
+    assert np.linalg.norm(again.noise_covariance_ - model.noise_covariance_) < 0.03 * np.linalg.norm(
+        model.noise_covariance_
+    )
     assert again.spectral_radius_ == pytest.approx(model.spectral_radius_, abs=0.02)
 
 

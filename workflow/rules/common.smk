@@ -161,7 +161,9 @@ def papers_page_job(wildcards):
 
 def papers_record_job():
     settings = {
-        key: value for key, value in config.items() if key not in ("datasets", "benchmark", "data_cache", "data_mirror", "offline")
+        key: value
+        for key, value in config.items()
+        if key not in ("datasets", "benchmark", "data_cache", "data_mirror", "offline")
     }
     return job("lagspec.pipeline.provenance:record", config=settings, source=provenance.source_hash())
 

@@ -18,6 +18,12 @@ checkpoint fetch:
         SCRIPT
 
 
+rule data:
+    """Only the downloads, as for filling a mirror."""
+    input:
+        STATUSES,
+
+
 rule adhd_medians:
     """Each subject's age and median image."""
     input:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from lagspec.data.download import pinned
 
-
 Scan = tuple[str, float, pd.DataFrame]  # subject, age, series
 
 

@@ -83,6 +83,7 @@ class Store:
                 cause = f"the download's checksum is {pooch.file_hash(str(partial))}, not {pin.sha256}"
             except requests.HTTPError as error:
                 response = error.response
+                assert response is not None
                 cause = f"the server answered {response.status_code} {response.reason}"
                 if response.status_code < 500 and response.status_code not in (408, 429):
                     return cause

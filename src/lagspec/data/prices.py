@@ -52,7 +52,7 @@ def yahoo_prices(
 
         download = yfinance.download
     symbols = {_yahoo_symbol(ticker): ticker for ticker in tickers}
-    after, closes = f"{pd.Timestamp(end) + pd.Timedelta(days=1):%Y-%m-%d}", {}
+    after, closes = f"{pd.Timestamp(end) + pd.Timedelta(days=1):%Y-%m-%d}", dict[str, pd.Series]()
     for attempt in range(2):
         if wanted := [symbol for symbol in symbols if symbol not in closes]:
             time.sleep(pause * attempt)

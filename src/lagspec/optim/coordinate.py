@@ -6,8 +6,6 @@ from lagspec.kernels import kernel, thread_map
 from lagspec.optim.losses import LeastSquares
 from lagspec.optim.stopping import FLOOR, Solution
 
-MEMORY = 5  # epochs between Anderson extrapolations
-
 
 def coordinate_descent(
     loss: LeastSquares,
@@ -184,7 +182,7 @@ def _solve_set(
 ) -> int:
     """Cycle over the working set until its duality gap reaches `goal`. Return the epochs taken."""
     size = len(index)
-    work, past = np.empty((5, size)), np.empty((2, MEMORY + 1, size))
+    work = np.empty((5, size))
     b, slope, target, penalty, inverse = work[0], work[1], work[2], work[3], work[4]
     for j in range(size):
         b[j], slope[j] = full_b[index[j]], full_slope[index[j]]
@@ -199,47 +197,83 @@ def _solve_set(
                 change, b[j] = new - b[j], new
                 for k in range(size):
                     slope[k] -= change * block[j, k]
-        objective, gap = _gap(b, slope, target, penalty, energy)
-        slot = epoch % (MEMORY + 1)
         epoch += 1
-        if not gap > goal:
+        if not _gap(b, slope, target, penalty, energy)[1] > goal:
             break
-        for j in range(size):
-            past[0, slot, j], past[1, slot, j] = b[j], slope[j]
-        if slot == MEMORY:
-            _extrapolate(past)
-            if _gap(past[0, 0], past[1, 0], target, penalty, energy)[0] < objective:
-                for j in range(size):
-                    b[j], slope[j] = past[0, 0, j], past[1, 0, j]
+        # By now the epochs have cost as much as an exact solve, which no correlation between features can slow.
+        if epoch % (8 + size // 4) == 0:
+            _newton(block, b, slope, penalty)
     for j in range(size):
         full_b[index[j]] = b[j]
     return epoch
 
 
 @kernel
-def _extrapolate(past: np.ndarray) -> None:
-    """Put Anderson's combination of the stored coefficients, and of their slopes, in the first slot."""
-    system, mix = np.empty((MEMORY, MEMORY)), np.ones(MEMORY)
-    for j in range(MEMORY):
-        for k in range(j + 1):
-            dot = 0.0
-            for t in range(past.shape[2]):
-                dot += (past[0, j + 1, t] - past[0, j, t]) * (past[0, k + 1, t] - past[0, k, t])
-            system[j, k] = system[k, j] = dot
-        system[j, j] *= 1 + 1e-8
-    for j in range(MEMORY):  # Gauss-Jordan; the matrix is positive definite
-        for k in range(MEMORY):
-            if k != j:
-                factor = system[k, j] / system[j, j]
-                _subtract(system[k], factor, system[j])
-                mix[k] -= factor * mix[j]
-    norm = 0.0
-    for j in range(MEMORY):
-        mix[j] /= system[j, j]
-        norm += mix[j]
-    for side in range(2):
-        for t in range(past.shape[2]):
-            past[side, 0, t] = past[side, MEMORY, t]
-        for j in range(MEMORY - 1):
-            for t in range(past.shape[2]):
-                past[side, 0, t] += mix[j] / norm * (past[side, j + 1, t] - past[side, MEMORY, t])
+def _newton(block: np.ndarray, b: np.ndarray, slope: np.ndarray, penalty: np.ndarray) -> None:
+    """Move to the minimum over the support with its signs held, dropping each coefficient that reaches zero."""
+    support, size = np.empty(len(b), np.int64), 0
+    for j in range(len(b)):
+        support[size] = j
+        size += b[j] != 0
+    upper, step = np.zeros((size, size)), np.empty(size)
+    for j in range(size):  # Cholesky, block = upperᵀ upper; the ridge allows more features than rows
+        for k in range(j, size):
+            upper[j, k] = block[support[j], support[k]]
+        ridge = 1e-12 * upper[j, j]
+        for k in range(j):
+            _subtract(upper[j, j:], upper[k, j], upper[k, j:])
+        root = max(upper[j, j] + ridge, 1e3 * ridge) ** 0.5
+        for k in range(j + 1, size):
+            upper[j, k] /= root
+        upper[j, j] = root
+    for _ in range(size):
+        descent, curvature = _direction(upper, support, b, slope, penalty, step), 0.0
+        for j in range(size):
+            for k in range(size):
+                curvature += step[j] * block[support[j], support[k]] * step[k]
+        if not descent > 0:
+            return
+        length, stop = descent / curvature if curvature > descent else 1.0, -1
+        for j in range(size):
+            if penalty[support[j]] > 1e-290 and step[j] * b[support[j]] < 0 and -b[support[j]] / step[j] < length:
+                length, stop = -b[support[j]] / step[j], j
+        for j in range(size):
+            change = -b[support[j]] if j == stop else length * step[j]
+            b[support[j]] += change
+            _subtract(slope, change, block[support[j]])
+        if stop < 0:
+            return
+        _drop(upper, stop)
+
+
+@kernel
+def _direction(
+    upper: np.ndarray, support: np.ndarray, b: np.ndarray, slope: np.ndarray, penalty: np.ndarray, step: np.ndarray
+) -> float:
+    """Put Newton's step in `step`, by two triangular solves. Return the rate at which it lowers the objective."""
+    size, descent = len(step), 0.0
+    for j in range(size):
+        value = b[support[j]]
+        step[j] = slope[support[j]] - (penalty[support[j]] if value > 0 else -penalty[support[j]]) if value else 0.0
+    for j in range(size):
+        step[j] /= upper[j, j]
+        descent += step[j] ** 2
+        _subtract(step[j + 1 :], step[j], upper[j, j + 1 :])
+    for j in range(size - 1, -1, -1):
+        for k in range(j + 1, size):
+            step[j] -= upper[j, k] * step[k]
+        step[j] /= upper[j, j]
+    return descent
+
+
+@kernel
+def _drop(upper: np.ndarray, gone: int) -> None:
+    """Take a feature out of a Cholesky factor, by rotating its row into the rows below."""
+    row = upper[gone]
+    for j in range(gone + 1, len(upper)):
+        radius = (upper[j, j] ** 2 + row[j] ** 2) ** 0.5
+        cosine, sine = upper[j, j] / radius, row[j] / radius
+        for k in range(j, len(upper)):
+            upper[j, k], row[k] = cosine * upper[j, k] + sine * row[k], cosine * row[k] - sine * upper[j, k]
+    for j in range(len(upper)):
+        upper[j, gone] = upper[gone, j] = 1.0 if j == gone else 0.0

@@ -8,6 +8,8 @@ from lagspec.optim.losses import Loss
 from lagspec.optim.stopping import FLOOR, Solution, duality_gap, gap_allowance, remaining_decrease, total
 from lagspec.optim.structures import Structure
 
+SPECTRAL_STEPS = 12
+
 
 def proximal_gradient(
     loss: Loss,
@@ -22,8 +24,9 @@ def proximal_gradient(
 ) -> Solution:
     """Minimise loss(Σ xₖ) over blocks xₖ, each penalised or constrained by its structure.
 
-    A given `step` with `accelerate=False` is Algorithm 1 or 2 of Lv, Cui and Liu (2021). By default the step
-    follows the curvature met along the way, and Nesterov's momentum restarts whenever the objective rises.
+    A given `step` with `accelerate=False` is Algorithm 1 or 2 of Lv, Cui and Liu (2021). By default the first
+    steps are Barzilai and Borwein's, which finish an easy problem. After those the step follows the curvature met
+    along the way, with Nesterov's momentum, which restarts whenever the objective rises.
     The run ends when the objective's estimated distance from its limit is below `tol`, relative, and the
     duality gap bears that out. `tol=0` runs `max_iter` steps.
     `callback` sees the blocks after every step.
@@ -35,22 +38,26 @@ def proximal_gradient(
         x = [part.astype(cross.dtype, copy=False) for part in start]
         gradient = loss.hessian(total(x)) - cross
         value = at_zero + float(np.sum(total(x) * (gradient - cross), dtype=float)) / 2
-    size = step or _first_step(loss, gradient) / len(blocks)
+    size = step or _first_step(loss, gradient)
+    steppers = [block.step if step else block.stepper() for block in blocks]
     y, y_gradient, y_value, age, next_check = x, gradient, value, 0, 0
     objectives: list[float] = []
     for n_iter in range(1, max_iter + 1):
+        is_spectral = not step and n_iter <= SPECTRAL_STEPS
         while True:
             descent = size * y_gradient
-            steps = [block.step(part - descent, size) for block, part in zip(blocks, y, strict=True)]
+            steps = [stepper(part - descent, size) for stepper, part in zip(steppers, y, strict=True)]
             moves = [new - old for (new, _), old in zip(steps, y, strict=True)]
             move = total(moves)
             # Working with increments keeps rounding errors in proportion to the move, even in float32.
             bend = loss.hessian(move)
             curvature, length = _dot(move, bend), sum(_dot(part, part) for part in moves)
-            if step or not size * curvature > 1.2 * length:
+            if step or not size * curvature > (2 if is_spectral else 1.2) * length:
                 break
             size = min(0.7 * size, length / curvature)
-        if not step and size * curvature < 0.9 * length:
+        if is_spectral and curvature > 0:
+            size = min(length / curvature, 4 * size)
+        elif not step and size * curvature < 0.9 * length:
             size *= 1.2
         previous, previous_gradient = x, gradient
         x, penalty = [new for new, _ in steps], sum(cost for _, cost in steps)
@@ -66,7 +73,7 @@ def proximal_gradient(
             if not length or duality_gap(blocks, total(x), gradient, value, penalty) <= gap_allowance(tol) * scale:
                 return Solution(x, value + penalty, n_iter, True)
             next_check = n_iter + n_iter // 10
-        age = age + 1 if n_iter == 1 or objectives[-1] <= objectives[-2] else 0
+        age = 0 if is_spectral or (n_iter > 1 and objectives[-1] > objectives[-2]) else age + 1
         y, y_gradient, y_value = x, gradient, value
         if accelerate and age > 1:
             momentum = (age - 1) / (age + 2)

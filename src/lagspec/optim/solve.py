@@ -12,6 +12,8 @@ from lagspec.optim.stopping import Solution
 from lagspec.optim.structures import Sparse, Structure
 from lagspec.optim.sweeps import sweeps
 
+DENSE = 0.1  # the share of non-zeros above which sweeps beat working sets
+
 
 def solve(
     loss: LeastSquares,
@@ -26,7 +28,7 @@ def solve(
     if len(blocks) > 1 or type(block) is not Sparse or block.alpha is None:
         return proximal_gradient(loss, blocks, start=start, tol=tol, max_iter=max_iter)
     coef, n_sweeps = None if start is None else start[0], 0
-    if not len(loss.gap_rows) and loss.cross.size > 40_000 and _is_dense(loss, block, coef):
+    if not len(loss.gap_rows) and loss.cross.size > 5000 and _is_dense(loss, block, coef):
         solution = sweeps(loss, block, start=coef, tol=tol, max_iter=min(max_iter, 40))
         if solution.converged:
             return solution
@@ -36,11 +38,11 @@ def solve(
 
 
 def _is_dense(loss: LeastSquares, block: Sparse, start: np.ndarray | None) -> bool:
-    """Whether a rough solution for a few targets has too many non-zeros for working sets to pay."""
+    """Whether the start, or a rough solution for a few targets, has too many non-zeros for working sets to pay."""
     rows = slice(None, None, len(loss.cross) // 4 + 1)
+    if start is not None:
+        return bool(np.mean(start[rows] != 0) > DENSE)
     few = replace(loss, cross=loss.cross[rows].copy(), energy=loss.energy[rows].copy())
     weights = None if block.weights is None else np.asarray(block.weights)[rows]
-    pilot = coordinate_descent(
-        few, block.alpha or 0.0, weights, start=None if start is None else start[rows], tol=1e-2, max_iter=30
-    )
-    return np.count_nonzero(pilot.coef) > 0.1 * pilot.coef.size
+    pilot = coordinate_descent(few, block.alpha or 0.0, weights, tol=1e-2, max_iter=30)
+    return bool(np.mean(pilot.coef != 0) > DENSE)

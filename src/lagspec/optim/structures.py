@@ -8,9 +8,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from lagspec.optim.eigen import eigenpairs, largest_eigenvalue, refined_eigenpairs
 from lagspec.optim.threshold import ball_threshold
 
 Compose = Callable[[np.ndarray], np.ndarray]
+Step = Callable[[np.ndarray, float], tuple[np.ndarray, float]]
 
 
 class Structure(BaseEstimator):
@@ -60,6 +62,14 @@ class Structure(BaseEstimator):
     def step(self, x: np.ndarray, size: float) -> tuple[np.ndarray, float]:
         """The projection of x, or its proximal step of this size; and the penalty at the result."""
         magnitudes, compose = self.decompose(x)
+        shrunk, penalty = self._shrink(magnitudes, size)
+        return compose(shrunk), penalty
+
+    def stepper(self) -> Step:
+        """`step` for one run of a solver, which may carry something over from call to call."""
+        return self.step
+
+    def _shrink(self, magnitudes: np.ndarray, size: float) -> tuple[np.ndarray, float]:
         weights = self._weights
         if self.radius is None:
             threshold = size * (self.alpha or 0.0)
@@ -68,7 +78,7 @@ class Structure(BaseEstimator):
         # The floor keeps 0·∞ from arising, so that an infinite weight always gives a zero.
         shrunk = magnitudes - (threshold if weights is None else max(threshold, 1e-300) * weights)
         shrunk = np.maximum(shrunk, 0, out=shrunk).astype(magnitudes.dtype, copy=False)
-        return compose(shrunk), self.alpha * self._total(shrunk) if self.alpha else 0.0
+        return shrunk, self.alpha * self._total(shrunk) if self.alpha else 0.0
 
     def check(self, shape: tuple[int, ...]) -> None:
         """Raise ValueError unless the settings suit a matrix of this shape."""
@@ -86,7 +96,7 @@ class Structure(BaseEstimator):
     def replace(self, **settings: Any) -> Self:
         """A copy with other settings. Unlike `clone`, it shares the arrays."""
         other = copy(self)
-        vars(other).update(settings)
+        other.__dict__.update(settings)
         return other
 
     @property
@@ -174,17 +184,38 @@ class LowRank(Structure):
     """
 
     def decompose(self, x: np.ndarray) -> tuple[np.ndarray, Compose]:
-        # The short side's Gram matrix has all that is needed, at a fraction of the cost of an SVD.
-        is_tall = x.shape[0] > x.shape[1]
-        wide = x.T if is_tall else x
-        squares, vectors = np.linalg.eigh(wide @ wide.conj().T)
-        values = np.sqrt(np.maximum(squares[::-1], 0))
+        return self._from_eigenpairs(x, *eigenpairs(_short_gram(x)))
+
+    def stepper(self) -> Step:
+        """Steps that track the leading singular vectors from one to the next, in place of finding them all."""
+        known: tuple[np.ndarray, np.ndarray] | None = None
+
+        def step(x: np.ndarray, size: float) -> tuple[np.ndarray, float]:
+            nonlocal known
+            gram = _short_gram(x)
+            while True:
+                squares, vectors = refined_eigenpairs(gram, *known) if known else eigenpairs(gram)
+                values, compose = self._from_eigenpairs(x, squares, vectors)
+                shrunk, penalty = self._shrink(values, size)
+                rank, was_tracked, known = int(np.count_nonzero(shrunk)), known is not None, None
+                if not was_tracked or rank + 2 < len(squares):  # else the rank may have outgrown what is tracked
+                    break
+            if (tracked := rank + max(8, rank // 2)) <= len(gram) // 2 and squares[0] > 0:
+                known = squares[:tracked], vectors[:, :tracked]
+            return compose(shrunk), penalty
+
+        return step
+
+    @staticmethod
+    def _from_eigenpairs(x: np.ndarray, squares: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, Compose]:
+        values = np.zeros(len(vectors), squares.dtype)
+        values[: len(squares)] = np.sqrt(np.maximum(squares, 0))
 
         def compose(shrunk: np.ndarray) -> np.ndarray:
             kept = np.flatnonzero(shrunk)
-            basis = vectors[:, -1 - kept]
+            basis = vectors[:, kept]
             scaled = basis * (shrunk[kept] / values[kept])
-            return (x @ basis.conj()) @ scaled.T if is_tall else scaled @ (basis.conj().T @ x)
+            return (x @ basis.conj()) @ scaled.T if len(x) > x.shape[1] else scaled @ (basis.conj().T @ x)
 
         return values, compose
 
@@ -194,8 +225,9 @@ class LowRank(Structure):
         return np.where(values > 10 * np.finfo(values.dtype).eps * values[0], values, 0)
 
     def dual_norm(self, x: np.ndarray) -> float:
-        weights = self._weights
-        return largest_ratio(self.decompose(x)[0], None if weights is None else weights[::-1])
+        if (weights := self._weights) is None:
+            return max(largest_eigenvalue(_short_gram(x)), 0) ** 0.5
+        return largest_ratio(np.sqrt(np.linalg.eigvalsh(_short_gram(x)).clip(0)), weights)
 
     def rank(self, x: np.ndarray) -> int:
         values = self.magnitudes(x)
@@ -247,6 +279,12 @@ def as_blocks(structure: Any) -> list[Structure]:
 def largest_ratio(magnitudes: np.ndarray, weights: np.ndarray | None) -> float:
     """The largest magnitude per unit of weight, among those that are penalised."""
     return float((magnitudes if weights is None else _ratio(magnitudes, weights)).max())
+
+
+def _short_gram(x: np.ndarray) -> np.ndarray:
+    """The Gram matrix of the short side. It has all that shrinking needs, at a fraction of the cost of an SVD."""
+    wide = x.T if len(x) > x.shape[1] else x
+    return wide @ wide.conj().T
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """A rule is one call of one function."""
 
+import atexit
+import gc
 import sys
 import traceback
 import warnings
@@ -25,6 +27,8 @@ def job(function: str, /, **settings: Any) -> dict[str, Any]:
 
 def run(snakemake: Any) -> None:
     """Carry out a rule's job. A failure that a user can mend is one line; its traceback goes to the log."""
+    gc.set_threshold(100_000)  # collecting during imports, and again at exit, is a fifth of a short job
+    atexit.register(gc.freeze)
     from lagspec.files import load, save
 
     def loaded(value: Any) -> Any:

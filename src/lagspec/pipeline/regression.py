@@ -11,14 +11,13 @@ from lagspec.files import load
 # Relative and absolute tolerance. Solvers stop within 1e-6 of their objective, so another BLAS may move a result
 # in its fourth digit, or one entry across zero.
 USUAL = (1e-3, 1e-7)
-BY_COLUMN = {
-    "tpr": (0, 0.05),
-    "far": (0, 0.05),
-    "misses_over_zeros": (0, 0.05),
-    "tpr_sd": (0, 0.05),
-    "far_sd": (0, 0.05),
+BY_COLUMN: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(["tpr", "far", "misses_over_zeros", "tpr_sd", "far_sd"], (0, 0.05)),
+    "ee_sd": (0, 2e-4),
+    "r2": (0, 2e-5),
+    "coefficient": (0, 2e-5),
+    "nonzero": (0.01, 0),
 }
-BY_COLUMN |= {"ee_sd": (0, 2e-4), "r2": (0, 2e-5), "coefficient": (0, 2e-5), "nonzero": (0.01, 0)}
 BY_TABLE = {"var_tuning": (5e-3, 0), "highway": (2e-3, 0)}
 NOT_COMPARED = {"seconds", "ours"}  # timings, and text that repeats the tables' numbers
 MOST_REPORTED = 8  # for each table

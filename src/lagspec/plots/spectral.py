@@ -43,7 +43,9 @@ def plot_loadings(model: DynamicPCA, frequency: float | None = None, most: int =
         places = range(len(table))
         strength.barh(places, table["strength"], tick_label=[plain(series) for series in table["series"]])
         strength.set(
-            xlabel="loading strength", title=f"{name.replace('_', ' ')}, at frequency {table['frequency'].iloc[0]:.3g}"
+            xlabel="loading strength",
+            title=f"{name.replace('_', ' ')}"
+            + f", at frequency {table['frequency'].iloc[0]:.3g}" * bool(model.cutoff_),
         )
         strength.tick_params(axis="y", labelsize=8)
         phase.axvline(0, color="grey", linewidth=0.6)

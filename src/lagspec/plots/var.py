@@ -46,14 +46,19 @@ def plot_network(edges: pd.DataFrame, most: int = 60) -> Figure:
     places = {node: (np.cos(angle), np.sin(angle)) for node, angle in angles.items()}
     figure, (axes,) = panels(1, size=(7, 7) if nodes else (7, 1))
     for source, target, weight in shown[["source", "target", "weight"]].itertuples(index=False):
-        style = {"color": COLOURS[int(weight > 0)], "connectionstyle": "arc3,rad=0.15", "shrinkA": 4, "shrinkB": 4}
+        style: dict[str, Any] = {
+            "color": COLOURS[int(weight > 0)],
+            "connectionstyle": "arc3,rad=0.15",
+            "shrinkA": 4,
+            "shrinkB": 4,
+        }
         axes.add_patch(
             FancyArrowPatch(places[source], places[target], arrowstyle="-|>", mutation_scale=12, alpha=0.8, **style)
         )
     for node, (x, y) in places.items():
         turn = {"rotation": np.degrees(angles[node]) + 180 * (x < 0), "rotation_mode": "anchor"}
         axes.text(1.04 * x, 1.04 * y, plain(node, 18), ha="right" if x < 0 else "left", va="center", fontsize=8, **turn)
-    axes.scatter(*np.reshape(list(places.values()), (-1, 2)).T, color="black", s=14)
+    axes.scatter([x for x, _ in places.values()], [y for _, y in places.values()], color="black", s=14)
     axes.set(
         xlim=(-1.45, 1.45),
         ylim=(-1.45, 1.45),
@@ -85,6 +90,8 @@ def plot_tuning(model: VAR) -> Figure:
         grid[-1].plot(best.index, best, marker="o")
         grid[-1].axvline(model.lags_, color="grey", linestyle=":")
         grid[-1].set(xlabel="lags (dotted: chosen)", ylabel="best score", xticks=best.index)
+    for axes in grid:
+        axes.ticklabel_format(axis="y", useOffset=False)
     return figure
 
 

@@ -23,7 +23,7 @@ def plot_background(
     if shown is None:
         busy = masks.sum(axis=(1, 2))
         shown = [third[busy[third].argmax()] for third in np.array_split(np.arange(len(busy)), min(3, len(busy)))]
-    rows, pictures = list(shown), {}
+    rows, pictures = list(shown), dict[str, np.ndarray]()
     triples = side_by_side(frames[rows], np.broadcast_to(background, frames.shape)[rows], masks[rows])
     for k, triple in zip(rows, triples, strict=True):
         titles = (f"frame {k}", f"background {k}", f"foreground {k}")

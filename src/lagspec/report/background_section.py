@@ -23,7 +23,8 @@ def section(result: BackgroundResult) -> Section:
     table = pd.DataFrame({"frame": result.step * np.arange(n_frames), "robust PCA": result.masks.mean(axis=(1, 2))})
     table["temporal median"] = result.median_share
     page.text(
-        f"{n_frames} frames of {width} × {height} pixels. On average {table['robust PCA'].mean():.1%} of a frame is foreground; "
+        f"{n_frames} frames of {width} × {height} pixels. "
+        f"On average {table['robust PCA'].mean():.1%} of a frame is foreground; "
         f"with the temporal median as a fixed background, {table['temporal median'].mean():.1%} would be."
     )
 

@@ -1,5 +1,7 @@
 """The benchmark's ratios."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -11,9 +13,11 @@ def ratios(table: pd.DataFrame) -> Figure:
     places = labels.map({label: k for k, label in enumerate(labels.unique())})
     figure, (axes,) = panels(1, size=(10, 1.5 + 0.27 * labels.nunique()))
     for k, (threads, rows) in enumerate(table.groupby("threads")):
-        style = {"marker": MARKERS[k], "edgecolors": COLOURS[k]}
+        style: dict[str, Any] = {"marker": MARKERS[k], "edgecolors": COLOURS[k]}
         axes.scatter(rows["ratio"], places[rows.index], color=COLOURS[k], label=f"{threads} thread(s)", **style)
-        axes.scatter(rows["ratio_helped"], places[rows.index], facecolors="none", label="the same, peer helped", **style)
+        axes.scatter(
+            rows["ratio_helped"], places[rows.index], facecolors="none", label="the same, peer helped", **style
+        )
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_yticks(range(labels.nunique()), labels.unique(), fontsize=8.5)
     axes.set(xscale="log", xlabel="the fastest peer's time over lagspec's", ylim=(labels.nunique() - 0.5, -0.5))

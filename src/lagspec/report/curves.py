@@ -11,14 +11,16 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from lagspec.plots.style import COLOURS, MARKERS
 
 
-def curves(axes: Axes, rows: pd.DataFrame, x: str, by: str, label: str = "{}", dashed: Collection[str] = (), **style: Any) -> None:
+def curves(
+    axes: Axes, rows: pd.DataFrame, x: str, by: str, label: str = "{}", dashed: Collection[str] = (), **style: Any
+) -> None:
     """A line of `mean` against x for each value of `by`, in a band from `low` to `high`.
 
     Lines named in `dashed` let a line that lies under them show.
     """
     for k, (value, line) in enumerate(rows.groupby(by, sort=rows[by].dtype.kind in "if")):
         line, colour = line.sort_values(x), COLOURS[k % len(COLOURS)]
-        marks = {"marker": MARKERS[k % len(MARKERS)] if len(line) < 13 else None, "markersize": 4}
+        marks: dict[str, Any] = {"marker": MARKERS[k % len(MARKERS)] if len(line) < 13 else None, "markersize": 4}
         marks |= {"linestyle": (0, (3, 4)), "markerfacecolor": "none", "markersize": 8} if value in dashed else {}
         axes.plot(line[x], line["mean"], color=colour, label=label.format(value), **{**marks, **style})
         axes.fill_between(line[x], line["low"], line["high"], color=colour, alpha=0.18, linewidth=0)

@@ -48,7 +48,7 @@ def section(result: VarResult) -> Section:
         "The non-zero coefficients, in the transformed series' units.",
         shown=0,
     )
-    if model.coefs_.any():
+    if (source != target).any():
         effects = np.abs(model.coefs_).sum(axis=0) * model.scale_ / model.scale_[:, None]
         shock = model.names_[(effects.sum(axis=0) - effects.diagonal()).argmax()]
         page.figure(
@@ -73,12 +73,21 @@ def _backtest(page: Section, result: VarResult) -> None:
     verdict = "about the same as" if abs(change) < 0.005 else f"{abs(change):.1%} {'below' if change < 0 else 'above'}"
     n_rows = len(result.backtest.errors["var"])
     page.text(
-        f"One step ahead, over the last {n_rows} rows, this VAR's error is {verdict} that of the best baseline, {rivals.idxmin()}."
+        f"One step ahead, over the last {n_rows} rows, this VAR's error is {verdict} "
+        f"that of the best baseline, {rivals.idxmin()}."
+    )
+    by_series = result.backtest.by_series.dropna()
+    wins, shares = (by_series["var"] < by_series["ar"]).sum(), by_series["var"] / by_series["var"].sum()
+    heavy = f" {shares.idxmax()} alone makes {shares.max():.0%} of its average error; see the medians."
+    page.text(
+        f"It beats their own autoregression for {wins} of {len(by_series)} series."
+        + heavy * bool(len(shares) > 5 and shares.max() > 0.3)
     )
     page.table(
         "backtest",
         scores.reset_index(),
-        "Squared error over each series' variance, averaged; and R² against the mean. Every fit and choice used earlier rows only.",
+        "Squared error over each series' variance, averaged; and R² against the mean. "
+        "Every fit and choice used earlier rows only.",
     )
     page.table(
         "backtest_by_series",
@@ -93,8 +102,10 @@ def _network(page: Section, result: VarResult) -> None:
         page.text(f"No network is given. {edges}", warning=True)
         return
     page.text(
-        f"{len(edges)} of {edges.attrs['n_tests']} possible edges survive at a false-discovery rate of {result.fdr:.0%}. "
-        "An edge means that the source's past helps to predict the target, given all other series; it does not prove a cause."
+        f"{len(edges)} of {edges.attrs['n_tests']} possible edges survive "
+        f"at a false-discovery rate of {result.fdr:.0%}. "
+        "An edge means that the source's past helps to predict the target, given all other series; "
+        "it does not prove a cause."
     )
     if len(edges):
         page.figure("network", plot_network(edges), "The surest edges. Arrows run from source to target.")

@@ -85,7 +85,7 @@ class RobustPCA(BaseEstimator):
 def _real_array(data: Any) -> np.ndarray:
     array = np.asarray(data)
     if np.ma.isMaskedArray(data):
-        array = data.astype(np.result_type(array, np.float32)).filled(np.nan)
+        array = np.ma.filled(data.astype(np.result_type(array, np.float32)), np.nan)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"Robust PCA takes real numbers, not {array.dtype}.")
     if array.ndim < 2 or array.size == 0:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -40,12 +41,12 @@ class Factors:
         return Factors(self.left[:, kept], self.values[kept], self.right[kept])
 
 
-def pursue(matrix: np.ndarray, dtype: type, tol: float, max_iter: int, tick: Callable[[], object]) -> Split:
+def pursue(matrix: np.ndarray, dtype: Any, tol: float, max_iter: int, tick: Callable[[], object]) -> Split:
     """Minimise ‖L‖_* + λ‖S‖₁ subject to L + S = matrix wherever it is not NaN.
 
-    Each step thresholds singular values at τ and entries at λτ, and then lowers τ; λ = 1/√(longer side × observed
-    share). Noise would end up in L and S alike, so the run stops when τ reaches it. The two work arrays become the results, and
-    the input, which may hold integers, is neither copied nor changed.
+    λ is 1/√(longer side × observed share). Each step thresholds singular values at τ and entries at λτ, and then
+    lowers τ. Noise would end up in L and S alike, so the run stops when τ reaches it. The two work arrays become
+    the results, and the input, which may hold integers, is neither copied nor changed.
     """
     unit = max(float(np.fmax.reduce(matrix, axis=None)), -float(np.fmin.reduce(matrix, axis=None))) or 1.0
     rows, columns = _sample(matrix)
@@ -112,7 +113,7 @@ class _Tracker:
             self.size = min(2 * self.size, most + SPARE)
             self._step()
             basis, values = self._step()
-        if (rank := np.count_nonzero(values > level)) > most:
+        if (rank := int(np.count_nonzero(values > level))) > most:
             return None
         left, right = basis[:, :rank] * (1 - level / values[:rank]).astype(basis.dtype), self.rows[:rank]
         self.size = rank + SPARE

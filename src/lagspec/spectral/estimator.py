@@ -90,7 +90,9 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         rough, unit = self._prepare(series)
         pilot = Spectrum(rough, 0, self.window, self.pairs, series.starts)
         resolving = 12 if band is None else max(12, round(2 / (band[1] - band[0])))
-        pilot = replace(pilot, cutoff=min(resolving, longest_cutoff(pilot)) if self.cutoff == "auto" else self.cutoff)
+        pilot = replace(
+            pilot, cutoff=min(resolving, longest_cutoff(pilot)) if self.cutoff == "auto" else int(self.cutoff)
+        )
         # Choices are made in single precision; the answer on the chosen series is computed in double.
         fixed = not self.shared_support and "auto" not in (self.n_components, self.n_nonzero, self.cutoff)
         plan = make_plan(pilot, band, self.n_components, None if fixed else self.n_nonzero, self.cutoff == "auto")

@@ -7,9 +7,8 @@ import numpy as np
 from scipy import fft
 
 from lagspec.spectral.selection import Band, band_gain, band_grid, choose_components, choose_cutoff, choose_support
-from lagspec.spectral.soap import LARGEST_EXPLICIT, strongest
-from lagspec.spectral.spectrum import Spectrum
-from lagspec.spectral.support import first_support, screening_scores, settle_support
+from lagspec.spectral.spectrum import SMALL, Spectrum
+from lagspec.spectral.support import first_support, screen, settle_support
 
 
 @dataclass(frozen=True)
@@ -22,17 +21,19 @@ class Plan:
 def make_plan(pilot: Spectrum, band: Band, n_components: Any, n_nonzero: Any, tune_cutoff: bool) -> Plan:
     """Components on the screened series, then the support among all series, then the cutoff on that support."""
     support = screened = np.arange(pilot.n_series)
-    size = LARGEST_EXPLICIT if n_nonzero in ("auto", None) else max(n_nonzero + 16, 3 * n_nonzero // 2)
-    size = max(size, LARGEST_EXPLICIT if n_components == "auto" else 2 * n_components)
+    size = SMALL if n_nonzero in ("auto", None) else max(n_nonzero + 16, 3 * n_nonzero // 2)
+    size = max(size, SMALL if n_components == "auto" else 2 * n_components)
     if pilot.n_series > size and n_nonzero is not None:
-        screened = strongest(screening_scores(pilot.x if band is None else _band_passed(pilot.x, band)), size)
+        x = pilot.x if band is None else _band_passed(pilot.x, band)
+        screened = screen(x, size, np.inf if n_nonzero == "auto" else 0.8 * n_nonzero)
     q = choose_components(pilot.of(screened), band) if n_components == "auto" else n_components
     if n_nonzero == "auto":
         support = choose_support(pilot, band, q, screened)
         # Screening favours the strongest factors, and a support that outgrew it may hold more.
         if n_components == "auto" and len(np.setdiff1d(support, screened)) > 0.1 * len(support):
             wider = np.union1d(support, screened)
-            if (more := choose_components(pilot.of(wider), band)) != q:
+            wider = wider[:: -(-len(wider) // (2 * SMALL))]
+            if (more := choose_components(pilot.of(wider), band)) > q:
                 q, support = more, choose_support(pilot, band, more, wider)
     elif n_nonzero is not None and n_nonzero < pilot.n_series:
         q = min(q, n_nonzero)

@@ -6,10 +6,12 @@ import numpy as np
 from scipy import fft
 from scipy.special import gammaincc
 
-from lagspec.spectral.soap import LARGEST_EXPLICIT, dense_bases
+from lagspec.spectral.soap import dense_bases, leading_eigenvectors
 from lagspec.spectral.spectrum import Spectrum, adjoint, frequency_grid, spectral_density
 
 Band = tuple[float, float] | None
+
+LEAK = 0.006  # the share of a factor with delays that smoothing passes to later components
 
 
 def band_gain(frequencies: np.ndarray, band: Band, margin: float) -> np.ndarray:
@@ -32,42 +34,47 @@ class HeldOut:
     """Variance explained on rows that the components were not fitted to: each third of the rows in turn."""
 
     def __init__(self, spectrum: Spectrum, band: Band) -> None:
-        self.spectrum, self.band = replace(spectrum, pairs="all"), band
-        edges = np.linspace(0, len(spectrum.x), 4).astype(int)
-        self.thirds = [np.arange(low, high) for low, high in zip(edges, edges[1:], strict=False)]
+        self.spectrum, self.band = spectrum, band
+        third = np.arange(len(spectrum.x)) * 3 // len(spectrum.x)
+        self.tests = [self._part(third == k) for k in range(3)]
+        self.trains = [] if spectrum.is_small else [self._part(third != k) for k in range(3)]
+        self.covariances = np.empty((3, 0))
 
     def variances(self, cutoff: int, n_components: int) -> np.ndarray:
-        """Each component's held-out variance, shape (3, n_components). The held-out spectrum is not smoothed."""
-        frequencies, shares = band_grid(2 * cutoff + 1, self.spectrum.is_real, self.band)
-        tests = [self._part(rows, cutoff, None) for rows in self.thirds]
-        if self.spectrum.n_series <= LARGEST_EXPLICIT:
-            covariances = np.array([test.covariances for test in tests])
-            trains = [
-                spectral_density(covariances.sum(axis=0) - c, frequencies, self.spectrum.window) for c in covariances
-            ]
-            bases = [np.linalg.eigh(train)[1][..., : -n_components - 1 : -1] for train in trains]
-            images = [test.matrices(frequencies) @ basis for test, basis in zip(tests, bases, strict=True)]
-        else:
-            others = [np.setdiff1d(np.arange(len(self.spectrum.x)), rows) for rows in self.thirds]
-            bases = [
-                dense_bases(self._part(r, cutoff, self.spectrum.window), frequencies, n_components) for r in others
-            ]
-            images = [test.apply(frequencies, basis) for test, basis in zip(tests, bases, strict=True)]
-        return np.einsum("f,kfiq,kfiq->kq", shares / shares.sum(), np.conj(bases), images).real
+        """Each component's held-out variance. The held-out spectrum has no window, and the lags that matter."""
+        frequencies, shares = band_grid(cutoff + 1, self.spectrum.is_real, self.band)
+        window, reach, found = self.spectrum.window, cutoff // 2, []
+        if not self.trains and self.covariances.shape[1] <= cutoff:
+            self.covariances = np.array([replace(test, cutoff=max(cutoff, 32)).covariances for test in self.tests])
+        for k, test in enumerate(self.tests):
+            if self.trains:
+                bases = dense_bases(replace(self.trains[k], cutoff=cutoff, window=window), frequencies, n_components)
+                images = replace(test, cutoff=reach).apply(frequencies, bases)
+            else:
+                others = self.covariances[k - 1, : cutoff + 1] + self.covariances[k - 2, : cutoff + 1]
+                bases = leading_eigenvectors(spectral_density(others, frequencies, window), n_components)
+                images = spectral_density(self.covariances[k, : reach + 1], frequencies, None) @ bases
+            found.append(shares / shares.sum() @ np.sum(bases.conj() * images, axis=1).real)
+        return np.mean(found, axis=0)
 
-    def _part(self, rows: np.ndarray, cutoff: int, window: str | None) -> Spectrum:
-        begins = np.isin(rows, self.spectrum.starts) | (np.diff(rows, prepend=-2) > 1)
-        return Spectrum(self.spectrum.x[rows], cutoff, window, "all", np.flatnonzero(begins))
+    def _part(self, chosen: np.ndarray) -> Spectrum:
+        begins = np.diff(chosen, prepend=False)
+        begins[self.spectrum.starts] = True
+        return Spectrum(self.spectrum.x[chosen], 0, None, "all", np.flatnonzero(begins[chosen]))
 
 
 def choose_cutoff(spectrum: Spectrum, band: Band, n_components: int) -> int:
     """Double the cutoff, from that of ordinary PCA, while the held-out variance grows."""
     held_out, longest = HeldOut(spectrum, band), longest_cutoff(spectrum)
     cutoff = best = 0 if band is None else spectrum.cutoff // 2
-    most, misses = held_out.variances(cutoff, n_components).sum(), 0
-    while (cutoff := max(4, 2 * cutoff)) <= longest and (misses < 1 or cutoff <= 16):
-        found = held_out.variances(cutoff, n_components).sum()
-        best, most, misses = (cutoff, found, 0) if found > most * (1 + 1e-3) else (best, most, misses + 1)
+    most = held_out.variances(cutoff, n_components).sum()
+    while (cutoff := max(4, 2 * cutoff)) <= longest:
+        gain = held_out.variances(cutoff, n_components).sum() - most
+        if gain > 1e-3 * most:
+            best, most = cutoff, most + gain
+        # Each doubling gains about a quarter as much as the last, and short cutoffs can miss a long delay.
+        if cutoff >= 16 and gain < 4e-3 * most:
+            break
     return best
 
 
@@ -79,17 +86,17 @@ def longest_cutoff(spectrum: Spectrum) -> int:
 def choose_components(spectrum: Spectrum, band: Band) -> int:
     """The number of components after which the held-out variance falls the most, counted from the noise floor.
 
-    In the sample, eigenvalues of noise spread out and those of factors leak into later ones; held out, neither does.
+    In the sample, the eigenvalues of noise spread out; held out, they are level.
     """
     most = min(20, spectrum.n_series - 1)
     if most < 2:
         return 1
-    variances = HeldOut(spectrum, band).variances(spectrum.cutoff, most + 1).mean(axis=0)
-    if variances[0] <= 0:
+    variances = HeldOut(spectrum, band).variances(spectrum.cutoff, most + 1).clip(1e-30)
+    floor = np.median(variances[-max(1, most // 3) :]) + LEAK * variances[0]
+    heights = np.log(variances / floor).clip(0) + 0.3  # the offset gives noise ratios near 1
+    if heights[0] < 0.5:
         return 1
-    variances = np.maximum(variances, 1e-5 * variances.max())
-    heights = np.log(variances / np.median(variances[-max(1, most // 3) :])).clip(0) + 0.3
-    # The last ratios of a small panel show a few dependent series more often than many factors.
+    # The last drops of a small panel show a few dependent series more often than many factors.
     return int(np.argmax((heights[:-1] / heights[1:])[: max(2, 2 * spectrum.n_series // 3)])) + 1
 
 
@@ -105,8 +112,8 @@ class Evidence:
 class Coherence:
     """Tests each series against the components, band by band.
 
-    Within a narrow band, the Fourier coefficients of an unrelated series are nearly white whatever its
-    autocorrelation, so the R² of their regression on the components' has a known distribution.
+    Within a narrow band, and levelled by its AR(1) spectrum, the Fourier coefficients of an unrelated series
+    are nearly white, so the R² of their regression on the components' has a known distribution.
     """
 
     def __init__(self, spectrum: Spectrum, band: Band, n_components: int) -> None:
@@ -117,6 +124,12 @@ class Coherence:
         inside = np.flatnonzero(band_gain(frequencies, band, 1 / len(x))[skipped:]) + skipped
         n_bands = min(round(len(inside) / len(x) * spectrum.cutoff), len(inside) // (8 * n_components))
         self.bands = np.array_split(inside, max(n_bands, 1))
+        energy = np.maximum(np.einsum("ij,ij->j", x, x.conj()).real, 1e-30)
+        memory = np.einsum("ij,ij->j", x[1:], x[:-1].conj()) / energy
+        for rows in filter(len, self.bands):
+            turns = np.exp(-2j * np.pi * frequencies[rows, None]).astype(self.transform.dtype)
+            gain = np.abs(1 - memory * turns)
+            self.transform[rows] *= gain / np.sqrt(np.square(gain).mean(axis=0))
         self.centres = np.array([frequencies[rows].mean() if len(rows) else 0 for rows in self.bands])
 
     def test(self, support: np.ndarray) -> Evidence:
@@ -151,14 +164,16 @@ class Coherence:
 def choose_support(spectrum: Spectrum, band: Band, n_components: int, support: np.ndarray) -> np.ndarray:
     """The series that are coherent with the components, or all series if the evidence is not sparse."""
     coherence, everything = Coherence(spectrum, band, n_components), np.arange(spectrum.n_series)
+    evidence = coherence.test(support)
+    alone = evidence.leverage > 0.8  # a series may be a component all by itself
     for _ in range(4):
-        evidence, previous = coherence.test(support), support
-        # A series may also be a component all by itself.
-        chosen = (evidence.p_values < 0.01 / spectrum.n_series) | (evidence.leverage > 0.8)
-        if len(support := everything[chosen]) < n_components or len(support) > 0.75 * spectrum.n_series:
+        chosen, previous = (evidence.p_values < 0.01 / spectrum.n_series) | alone, support
+        least = n_components + (not alone.any())
+        if not least <= len(support := everything[chosen]) <= 0.75 * spectrum.n_series:
             return everything
         if np.array_equal(support, previous):
             break
+        evidence = coherence.test(support)
     # Many loadings, each too weak to pass alone, make a dense component too.
     rest = evidence.p_values[~chosen]
     is_spread = np.count_nonzero(rest < 0.1) > 0.1 * len(rest) + 4 * (0.09 * len(rest)) ** 0.5

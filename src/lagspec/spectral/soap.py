@@ -13,8 +13,6 @@ from lagspec.spectral.spectrum import Spectrum, adjoint
 
 Apply = Callable[[np.ndarray], np.ndarray]
 
-LARGEST_EXPLICIT = 128  # series whose spectrum is formed as a matrix
-
 
 def leading_eigenvectors(matrices: np.ndarray, n_components: int) -> np.ndarray:
     return np.linalg.eigh(matrices)[1][..., : -n_components - 1 : -1]
@@ -69,7 +67,7 @@ def csoap(matrices: np.ndarray, n_components: int, n_nonzero: int, n_times: int)
 
 def dense_bases(spectrum: Spectrum, frequencies: np.ndarray, n_components: int) -> np.ndarray:
     """The leading eigenvectors at each frequency, largest first."""
-    if spectrum.n_series <= max(LARGEST_EXPLICIT, 3 * n_components) or spectrum.pairs == "disjoint":
+    if spectrum.is_small or spectrum.n_series <= 3 * n_components or spectrum.pairs == "disjoint":
         return leading_eigenvectors(spectrum.matrices(frequencies), n_components)
     # Orthogonal iteration with spare columns, which speed it up. Each frequency leaves as its variance settles.
     shape = (len(frequencies), spectrum.n_series, n_components + 4)

@@ -3,6 +3,7 @@
 Rₕ = E[xₜ₊ₕ xₜᴴ] and S(ω) = Σ w(h) Rₕ exp(−2πiωh), with ω in cycles per row.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -10,7 +11,8 @@ from typing import Self
 import numpy as np
 from scipy import fft
 
-WINDOWS = {
+SMALL = 128  # series
+WINDOWS: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
     "parzen": lambda u: np.where(u <= 0.5, 1 - 6 * u**2 * (1 - u), 2 * (1 - u) ** 3),
     "bartlett": lambda u: 1 - u,
     "hann": lambda u: np.cos(np.pi * u / 2) ** 2,
@@ -81,6 +83,11 @@ class Spectrum:
     def is_real(self) -> bool:
         return not np.iscomplexobj(self.x)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether its matrices are cheaper to form and decompose than to apply through the data."""
+        return self.n_series <= max(SMALL, min(len(self.x) // 20, 3 * SMALL))
+
     def of(self, series: np.ndarray) -> Self:
         """The spectrum of some of the series, given by sorted indices."""
         return self if len(series) == self.n_series else replace(self, x=self.x.take(series, axis=1))
@@ -89,7 +96,7 @@ class Spectrum:
     def covariances(self) -> np.ndarray:
         if self.pairs == "disjoint":
             stretches = np.split(self.x, self.starts[1:])
-            return sum(lag_covariances(x, self.cutoff, "disjoint") * (len(x) / len(self.x)) for x in stretches)
+            return np.sum([lag_covariances(x, self.cutoff, "disjoint") * (len(x) / len(self.x)) for x in stretches], 0)
         spaced = self._spaced(self.x)
         return lag_covariances(spaced, self.cutoff) * (len(spaced) / len(self.x))
 

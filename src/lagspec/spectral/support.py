@@ -4,14 +4,23 @@ from functools import partial
 
 import numpy as np
 
-from lagspec.spectral.soap import LARGEST_EXPLICIT, dense_bases, fantope_start, row_energy, soap, strongest
+from lagspec.spectral.soap import dense_bases, fantope_start, row_energy, soap, strongest
 from lagspec.spectral.spectrum import Spectrum, adjoint
 
 STRIP = 1024
 
 
-def screening_scores(x: np.ndarray) -> np.ndarray:
-    """For each series, the sum of its squared covariances that stand out from noise, its variance included.
+def screen(x: np.ndarray, size: int, enough: float = np.inf) -> np.ndarray:
+    """The `size` most promising series. A quarter of the rows will do if they show `enough` series to be linked."""
+    if len(x) >= 1000 and enough < size:
+        own, shared = _covariance_energy(np.ascontiguousarray(x[::4]))
+        if np.count_nonzero(shared) >= enough:
+            return strongest(own + shared, size)
+    return strongest(np.add(*_covariance_energy(x)), size)
+
+
+def _covariance_energy(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each series: its squared variance, and the sum of its squared covariances that stand out from noise.
 
     This is covariance thresholding. It needs neither unequal variances nor autocorrelated factors. Its time is
     quadratic in the number of series, and it works strip by strip, so its memory is not.
@@ -22,7 +31,7 @@ def screening_scores(x: np.ndarray) -> np.ndarray:
     # Autocorrelation widens the spread of a sample correlation (Bartlett); this bounds it for each pair.
     spread = np.sqrt(energy) * ((1 + memory) / (1 - memory)) ** 0.25
     bar = (3 * np.log(n_series + 1) / n_times) ** 0.5
-    scores = energy.astype(float) ** 2
+    scores = np.zeros(n_series)
     for first in range(0, n_series, STRIP):
         for second in range(first, n_series, STRIP):
             rows, columns = slice(first, first + STRIP), slice(second, second + STRIP)
@@ -36,16 +45,16 @@ def screening_scores(x: np.ndarray) -> np.ndarray:
             scores[rows] += np.bincount(i, squares, block.shape[0])
             if first != second:
                 scores[columns] += np.bincount(j, squares, block.shape[1])
-    return scores
+    return energy.astype(float) ** 2, scores
 
 
 def first_support(spectrum: Spectrum, frequencies: np.ndarray, n_components: int, n_nonzero: int) -> np.ndarray:
     """A support within a screened set of series."""
-    if spectrum.n_series > LARGEST_EXPLICIT:
+    if not spectrum.is_small:
         return strongest(row_energy(dense_bases(spectrum, frequencies, n_components)), n_nonzero)
     matrices = spectrum.matrices(frequencies)
     peak = matrices[np.trace(matrices, axis1=1, axis2=2).real.argmax()]
-    bases = np.tile(fantope_start(peak, n_components, len(spectrum.x), 5), (len(frequencies), 1, 1))
+    bases = np.tile(fantope_start(peak, n_components, len(spectrum.x), 3), (len(frequencies), 1, 1))
     # The first steps keep every series: a factor that is weak at the peak may lead at other frequencies.
     for size in (spectrum.n_series, n_nonzero):
         bases = soap(partial(np.matmul, matrices), bases, size, max_iter=3)

@@ -43,7 +43,8 @@ def study(
     grid = np.arange(np.floor(ages.min() * 10) / 10, ages.max() + AGE_STEP - 1e-9, AGE_STEP)
     is_usual = (subjects["subject"] != OUTLIER).to_numpy()
     samples = {"all": np.ones(len(ages), bool)} | ({} if is_usual.all() else {"without outlier": is_usual})
-    printed, errors, tables = DynamicPCA(q, s, cutoff=cutoff, n_frequencies=n_frequencies, **AS_PRINTED), [], {}
+    printed, errors = DynamicPCA(q, s, cutoff=cutoff, n_frequencies=n_frequencies, **AS_PRINTED), []
+    tables: dict[str, pd.DataFrame] = {}
     for split in range(splits):
         is_training = generator(seed, cohort, split).permutation(len(ages)) < round(TRAINING_SHARE * len(ages))
         for sample, kept in samples.items():

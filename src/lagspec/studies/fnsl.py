@@ -42,6 +42,9 @@ def fnsl(loss: LeastSquares, blocks: Sequence[Structure], *, tol: float = 1e-6, 
         value, penalty = loss.at_zero + float(np.vdot(total(x), gradient - loss.cross)) / 2, sum(c for _, c in steps)
         objectives.append(value + penalty)
         is_settled = remaining_decrease(objectives) <= tol * objectives[-1]
-        if is_settled and duality_gap(blocks, total(x), gradient, value, penalty) <= gap_allowance(tol) * objectives[-1]:
+        if (
+            is_settled
+            and duality_gap(blocks, total(x), gradient, value, penalty) <= gap_allowance(tol) * objectives[-1]
+        ):
             return Solution(x, objectives[-1], n_iter, True)
     return Solution(x, objectives[-1], max_iter, False)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lagspec.data.transforms import by_steps, undo_steps
-from lagspec.optim.structures import NAMED
+from lagspec.optim.structures import NAMED, GroupSparse
 from lagspec.studies.datasets import Dataset
 from lagspec.var.backtest import Backtest
 from lagspec.var.estimator import VAR, Interval
@@ -49,10 +49,10 @@ def analyse(
     if absent := [name for name in exog or [] if name not in dataset.recordings[0]]:
         raise ValueError(f"exog names {absent}, which are not among the dataset's series.")
     series = [frame.drop(columns=exog or []) for frame in dataset.recordings]
-    given = {"exog": [frame[exog] for frame in dataset.recordings]} if exog else {}
+    known = [frame[exog] for frame in dataset.recordings] if exog else None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        model = VAR(_structure(structure, groups), lags, **options).fit(series, **given)
+        model = VAR(_structure(structure, groups), lags, **options).fit(series, exog=known)
         try:
             edges = model.network(fdr)
         except NetworkRefused as refusal:
@@ -60,7 +60,7 @@ def analyse(
         future = {"exog": np.tile(dataset.recordings[-1][exog].mean(), (steps, 1))} if exog else {}
         history, forecast = _in_original_units(dataset, model, steps, level, future)
         try:
-            backtest: Backtest | str = model.backtest(series, n_test, refit_every=refit_every, **given)
+            backtest: Backtest | str = model.backtest(series, n_test, refit_every=refit_every, exog=known)
         except ValueError as error:
             backtest = str(error)
     notes = [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]
@@ -73,10 +73,8 @@ def _structure(spec: Any, groups: dict[str, str] | None) -> Any:
     if spec in (None, "none"):
         return None
     settings = {name.strip(): {} for name in spec.split("+")} if isinstance(spec, str) else spec
-    blocks = [
-        NAMED[name](**(given or {}), **({"groups": groups} if name == "group-sparse" else {}))
-        for name, given in settings.items()
-    ]
+    blocks = [NAMED[name](**(given or {})) for name, given in settings.items()]
+    blocks = [block.replace(groups=groups) if isinstance(block, GroupSparse) else block for block in blocks]
     return sum(blocks[1:], blocks[0])
 
 

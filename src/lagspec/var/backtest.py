@@ -26,9 +26,9 @@ class Backtest:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """Each method's average scaled squared error, and its R² against forecasting the mean."""
+        """Each method's average scaled squared error, its R² against forecasting the mean, and the median error."""
         error = self.by_series.mean().rename_axis("method")
-        return pd.DataFrame({"scaled_mse": error, "r2": 1 - error / error["mean"]})
+        return pd.DataFrame({"scaled_mse": error, "r2": 1 - error / error["mean"], "median": self.by_series.median()})
 
 
 def rolling_backtest(
@@ -54,15 +54,13 @@ def rolling_backtest(
         past = values[:known, live]
         starts = series.starts[series.starts < known]
         model = fit(replace(series, values=past, names=series.names[live], starts=starts), free[:known])
-        own = Fit.from_parts(model.design, [], [fit_own_lags(model.design)])
+        own = Fit(model.design, [], [fit_own_lags(model.design)])
         rows = slice(begin - first, end - first)
         forecasts["mean"][rows, live] = np.nanmean(past, axis=0)
         for method, fitted in (("var", model), ("ar", own)):
             forecasts[method][rows, live] = fitted.rolling(values[:end, live], free, series.starts, begin, horizon)
-    # A forecast is scored where every method has one, from an origin in the target's own stretch.
-    targets = np.arange(first, n_times)
-    origin_exists = targets - horizon >= series.starts[np.searchsorted(series.starts, targets, side="right") - 1]
-    actual = np.where(origin_exists[:, None] & ~np.isnan(forecasts["var"]), values[first:], np.nan)
+    # The VAR has no forecast for the first rows of a stretch, so no method is scored there.
+    actual = np.where(np.isnan(forecasts["var"]), np.nan, values[first:])
     index = series.times[0].append(series.times[1:])[first:]
     errors = {method: pd.DataFrame(actual - forecast, index, series.names) for method, forecast in forecasts.items()}
     before = pd.DataFrame(values[:first], columns=series.names)

@@ -80,23 +80,32 @@ class Design:
         """The coefficients of each series' observed targets on the free predictors: (n_free, n_series)."""
         free, coef = self.free[self.rows], np.zeros((self.free.shape[1], targets.shape[1]))
         for positions, series in self.patterns:
-            coef[:, series] = pseudo_inverse(free[positions]).astype(targets.dtype) @ targets[positions][:, series]
+            coef[:, series] = pseudo_inverse(free[positions]) @ targets[positions][:, series]
         return coef
 
     def errors(self, coef: np.ndarray) -> np.ndarray:
         """Targets less the lags' part of their prediction."""
         return self.lagged(0) - times(coef, self.predictors().T).T
 
-    def residuals(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The residuals, zero where the target is missing, and the coefficients of the free predictors."""
+    def free_coefs(self, coef: np.ndarray) -> np.ndarray:
+        """The free predictors' coefficients that go with these coefficients of the lags."""
+        if self.observed is not None:
+            return self.on_free(self.errors(coef))
+        lags = np.hstack([self.on_free(self.lagged(lag)) for lag in range(1, self.lags + 1)])
+        return self.on_free(self.lagged(0)) - lags.astype(coef.dtype) @ coef.T
+
+    def residuals(self, coef: np.ndarray) -> np.ndarray:
+        """Zero where the target is missing."""
         errors = self.errors(coef)
-        on_free = self.on_free(errors)
-        return self.masked(errors - self.free[self.rows] @ on_free), on_free
+        return self.masked(errors - self.free[self.rows] @ self.on_free(errors))
 
     @cached_property
     def basis(self) -> np.ndarray:
         """An orthonormal basis of the free predictors."""
-        return np.linalg.qr(independent(self.free[self.rows]))[0].astype(self.values.dtype)
+        free = self.free[self.rows]
+        if free.shape[1] > 1 or not free.any(axis=0).all():
+            free = np.linalg.qr(independent(free))[0]
+        return (free / np.linalg.norm(free, axis=0)).astype(self.values.dtype)
 
     def loss(self) -> LeastSquares:
         """The least-squares loss of the lags' coefficients, with the free predictors at their best values."""
@@ -153,7 +162,7 @@ def pseudo_inverse(matrix: np.ndarray) -> np.ndarray:
 
 def independent(matrix: np.ndarray) -> np.ndarray:
     """The columns that are not combinations of earlier ones."""
-    pivots = np.abs(np.linalg.qr(matrix, mode="r").diagonal())
+    pivots = np.abs(np.diagonal(np.linalg.qr(matrix, mode="r")))
     return matrix[:, np.flatnonzero(pivots > 1e-10 * np.linalg.norm(matrix, axis=0)[: len(pivots)])]
 
 

@@ -17,7 +17,7 @@ def stacked(coefs: np.ndarray) -> np.ndarray | csr_array:
 
 
 def run(coefs: np.ndarray, history: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-    """Continue x_t = Σ A_l x_{t−l} + inputs_t from the last rows of `history`. A last axis of `inputs` runs over paths."""
+    """Continue x_t = Σ A_l x_{t−l} + inputs_t from `history`. A last axis of `inputs` runs over paths."""
     lags, matrix = len(coefs), stacked(coefs)
     start = history[-lags:] if inputs.ndim == 2 else np.repeat(history[-lags:, :, None], inputs.shape[2], axis=2)
     path = np.concatenate([start, inputs])

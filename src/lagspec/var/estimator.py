@@ -2,33 +2,27 @@
 
 import operator
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, fields
+from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, clone
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from lagspec.clock import following
 from lagspec.memory import require_memory
-from lagspec.optim.solve import solve
-from lagspec.optim.stopping import Solution, total
-from lagspec.optim.structures import GroupSparse, LowRank, Sparse, Structure, as_blocks
+from lagspec.optim.stopping import total
+from lagspec.optim.structures import GroupSparse, LowRank, Sparse
 from lagspec.series import DataWarning, Recordings, as_recordings, one_of, some, whole_number
-from lagspec.var import dynamics, tuning
+from lagspec.var import dynamics
 from lagspec.var.backtest import Backtest, rolling_backtest
 from lagspec.var.checks import warn_about_data
-from lagspec.var.design import Design
 from lagspec.var.fitted import Fit
-from lagspec.var.least_squares import fit_ordinary
+from lagspec.var.fitting import Settings, fit_var
 from lagspec.var.network import edges
-from lagspec.var.scoring import CRITERIA
 from lagspec.var.summary import summarize
 
 
@@ -97,11 +91,16 @@ class VAR(BaseEstimator):
         """Fit to a table (n_times, n_series), or to a list of recordings. `exog` has the same rows; `y` is unused."""
         series = as_recordings(X)
         free, exog_names = self._free(series, exog)
-        self._fit(series, free)
+        self._fitted = fitted = fit_var(self._settings, series, free)
+        self.names_, self.n_features_in_ = series.names, len(series.names)
+        self.coefs_, self.lags_ = fitted.coefs, fitted.design.lags
+        self.structure_ = reduce(operator.add, fitted.blocks) if fitted.blocks else None
+        self.n_iter_, self.converged_ = fitted.n_iter, fitted.converged
         warn_about_data(self._fitted.design, series.names)
         self._exog_names = exog_names
-        # Copies, as forecasts must not change when the caller's array does.
-        self._recent = (series.values[series.starts[-1] :].copy(), free[series.starts[-1] :], series.times[-1])
+        # A copy, as forecasts must not change when the caller's array does. Only gaps make older rows matter.
+        first = max(series.starts[-1], len(free) - self.lags_ if self._fitted.design.missing is None else 0)
+        self._recent = (series.values[first:].copy(), free[first:], series.times[-1])
         self._index = series.times[0].append(series.times[1:]) if series.is_list else series.times[0]
         return self
 
@@ -112,7 +111,7 @@ class VAR(BaseEstimator):
         if history is not None:
             series = as_recordings(history, self.names_)
             values, times = series.values[series.starts[-1] :], series.times[-1]
-            free = np.broadcast_to(free.mean(axis=0), (len(values), free.shape[1]))
+            free = np.broadcast_to(fitted.design.free.mean(axis=0), (len(values), free.shape[1]))
         path = dynamics.run(fitted.coefs, fitted.filled(values, free), self._inputs(steps, exog))
         return pd.DataFrame(path, following(times, steps), self.names_)
 
@@ -189,12 +188,12 @@ class VAR(BaseEstimator):
         """
         series = as_recordings(X)
         free = self._free(series, exog)[0]
-        return rolling_backtest(lambda *past: clone(self)._fit(*past), series, free, n_test, horizon, refit_every)
+        return rolling_backtest(partial(fit_var, self._settings), series, free, n_test, horizon, refit_every)
 
     def summary(self) -> str:
         """What was fitted, in a few lines."""
         check_is_fitted(self)
-        return summarize(self._fitted, self.names_, self.n_iter_, self.converged_)
+        return summarize(self._fitted, self.names_)
 
     @property
     def intercept_(self) -> np.ndarray:
@@ -227,7 +226,7 @@ class VAR(BaseEstimator):
 
     @property
     def completed_(self) -> pd.DataFrame:
-        """The last stretch of the data with its missing values predicted: what forecasts start from."""
+        """The last rows of the data, with any missing values predicted: what forecasts start from."""
         values, free, times = self._recent
         return pd.DataFrame(self._fitted.filled(values, free)[self.lags_ :], times[-len(values) :], self.names_)
 
@@ -238,7 +237,7 @@ class VAR(BaseEstimator):
 
     @property
     def path_(self) -> pd.DataFrame:
-        return pd.DataFrame(self._path)
+        return pd.DataFrame(self._fitted.path)
 
     @property
     def spectral_radius_(self) -> float:
@@ -248,78 +247,9 @@ class VAR(BaseEstimator):
     def is_stable_(self) -> bool:
         return self.spectral_radius_ < 1
 
-    def _fit(self, series: Recordings, free: np.ndarray) -> Fit:
-        one_of("own_lags", self.own_lags, ("auto", "penalized", "free"))
-        one_of("adaptive", self.adaptive, ("auto", True, False))
-        one_of("criterion", self.criterion, ("auto", *CRITERIA))
-        whole_number("max_iter", self.max_iter)
-        if not 0 < self.tol < 1:
-            raise ValueError(f"tol must lie between 0 and 1, not {self.tol!r}.")
-        blocks = [_with_named_groups(block, series.names) for block in as_blocks(self.structure)]
-        fewest, most = self._lag_range(series, free, blocks)
-        n_times, n_series = series.values.shape
-        # Single precision halves the time. Its rounding moves the objective by far less than the tolerance,
-        # unless the fit is nearly exact; that shows in the result, and the fit is then done again.
-        is_large = bool(blocks) and self.tol >= 1e-7 and n_series**2 * most * max(n_times, n_series) > 2e6
-        is_large = is_large and (self.standardize or _is_moderate(series.values))
-        for dtype in [np.float32, np.float64][not is_large :]:
-            require_memory(_bytes_needed(n_times, n_series, most, blocks, dtype), f"A VAR of {n_series} series")
-            design = Design.build(series, free, self.fit_intercept, self.standardize, dtype)
-            design, chosen, solution, is_precise = self._solve(design, blocks, fewest, most)
-            if is_precise:
-                break
-        if not solution.converged:
-            message = f"The solver did not converge in {solution.n_iter} iterations; raise max_iter or the penalty."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        self._fitted = Fit.from_parts(design, chosen, solution.blocks)
-        self.names_, self.n_features_in_ = series.names, n_series
-        self.coefs_, self.lags_ = self._fitted.coefs, design.lags
-        self.structure_ = reduce(operator.add, chosen) if chosen else None
-        self.n_iter_, self.converged_ = solution.n_iter, solution.converged
-        return self._fitted
-
-    def _solve(
-        self, design: Design, blocks: list[Structure], fewest: int, most: int
-    ) -> tuple[Design, list[Structure], Solution, bool]:
-        """Tune what is not given, then solve on all rows. The flag says whether the precision sufficed."""
-        self._path: list[dict[str, Any]] = []
-        criterion = self.criterion if self.criterion != "auto" else "validation" if blocks else "bic"
-        design = design.with_lags(most)
-        if not len(design.rows):
-            raise ValueError(f"No row has {most} earlier row(s) to be predicted from; the series are too short.")
-        for block in blocks:
-            block.check(design.shape)
-        choice = None
-        if fewest < most or not all(block.is_set for block in blocks):
-            with tqdm(desc="Tuning", unit=" fits", disable=not self.progress) as bar:
-                tuner = tuning.Tuner(blocks, criterion, self.own_lags, self.adaptive, self._path, bar.update)
-                lags, choice = tuning.choose_lags(design, fewest, tuner)
-            design = design if lags == most else design.with_lags(lags)
-        if not blocks:
-            return design, [], Solution([fit_ordinary(design)], np.nan, 0, True), True
-        loss = design.loss()
-        if choice:
-            blocks = tuning.finish(design, loss, blocks, choice)
-        elif self.own_lags == "free":
-            blocks = tuning.free_own_lags(design, blocks)
-        solution = solve(loss, blocks, tol=self.tol, max_iter=self.max_iter)
-        return design, blocks, solution, solution.converged and solution.objective >= 0.02 * loss.at_zero
-
-    def _lag_range(self, series: Recordings, free: np.ndarray, blocks: list[Structure]) -> tuple[int, int]:
-        n_times, n_series = series.values.shape
-        if not isinstance(self.lags, str):
-            return whole_number("lags", self.lags), int(self.lags)
-        one_of("lags", self.lags, ["auto"])
-        for block in blocks:  # settings for each coefficient fix the number of lags
-            for setting in (block.weights if isinstance(block, Sparse) else None, getattr(block, "groups", None)):
-                if np.ndim(setting) == 2:
-                    return (lags := max(np.shape(setting)[1] // n_series, 1)), lags
-        if self.max_lags is not None:
-            return 1, whole_number("max_lags", self.max_lags)
-        stretch = int(np.median(np.diff(series.starts, append=n_times)))
-        observed = np.count_nonzero(~np.isnan(series.values), axis=0).min()
-        room = 8000 // n_series if blocks else (observed // 2 - free.shape[1]) // n_series
-        return 1, max(1, min(12, n_times // 10, stretch // 4, room))
+    @property
+    def _settings(self) -> Settings:
+        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
     def _free(self, series: Recordings, exog: Any) -> tuple[np.ndarray, pd.Index]:
         """The unpenalised predictors, and the names of the exogenous ones."""
@@ -366,31 +296,8 @@ class VAR(BaseEstimator):
         return self._fitted
 
 
-def _with_named_groups(block: Structure, names: pd.Index) -> Structure:
-    """A copy of the block, with groups given by name put in the order of the columns."""
-    block = block.replace(weights=None if block.weights is None else np.asarray(block.weights, float))
-    if not isinstance(groups := getattr(block, "groups", None), Mapping | pd.Series):
-        return block
-    if absent := [name for name in names if name not in groups]:
-        raise ValueError(f"groups has no label for {some(absent)}.")
-    return block.replace(groups=[groups[name] for name in names])
-
-
 def _complete_values(exog: Recordings) -> np.ndarray:
     if np.isnan(exog.values).any():
         row, column = np.argwhere(np.isnan(exog.values))[0]
         raise ValueError(f"exog is missing in column {exog.names[column]!r} at row {row}.")
     return exog.values
-
-
-def _is_moderate(values: np.ndarray) -> bool:
-    """Whether products of four values stay well inside the range of float32."""
-    sizes = np.nan_to_num(np.abs(values[:: len(values) // 16 + 1])).max(axis=0)
-    return bool(((sizes > 1e-4) & (sizes < 1e4)).all())
-
-
-def _bytes_needed(n_times: int, n_series: int, lags: int, blocks: list[Structure], dtype: Any) -> float:
-    """Gram matrices, lagged copies of the data, and the coefficient-shaped arrays that the solvers keep."""
-    size, n_features = np.dtype(dtype).itemsize, float(n_series * lags)
-    copies = 12 * max(len(blocks), 1) if not all(block.is_set for block in blocks) else 4 * len(blocks)
-    return size * (n_features**2 + 3 * n_times * n_features) + 8 * copies * n_series * n_features

@@ -1,8 +1,9 @@
 """A fitted VAR as arrays in the data's units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any
 
 import numpy as np
 
@@ -20,15 +21,17 @@ class Fit:
     design: Design
     blocks: list[Structure]
     parts: list[np.ndarray]
+    path: Sequence[dict[str, Any]] = ()
+    n_iter: int = 0
+    converged: bool = True
 
-    @classmethod
-    def from_parts(cls, design: Design, blocks: list[Structure], parts: list[np.ndarray]) -> Self:
-        """Clear the rounding errors that solvers leave in the coefficients of constant series."""
-        constant = ~design.values.any(axis=0)
-        for part in parts if constant.any() else []:
+    def __post_init__(self) -> None:
+        # Solvers leave rounding errors in the coefficients of constant series.
+        suspects = np.flatnonzero(self.design.values[0] == 0)
+        constant = suspects[~self.design.values[:, suspects].any(axis=0)]
+        for part in self.parts:
             part[constant] = 0
-            part[:, np.tile(constant, design.lags)] = 0
-        return cls(design, blocks, parts)
+            part[:, np.add.outer(len(part) * np.arange(self.design.lags), constant)] = 0
 
     def in_units(self, coef: np.ndarray) -> np.ndarray:
         """[A₁ … A_lags] of the scaled series, as the array (lags, n_series, n_series) of the data."""
@@ -44,18 +47,14 @@ class Fit:
         return self.in_units(total(self.parts))
 
     @cached_property
-    def _residuals(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.design.residuals(total(self.parts))
-
-    @property
     def residuals(self) -> np.ndarray:
         """Zero where the target is missing."""
-        return self._residuals[0] * self.design.spread
+        return self.design.residuals(total(self.parts)) * self.design.spread
 
     @cached_property
     def on_free(self) -> np.ndarray:
         """Coefficients of the free predictors, (n_free, n_series). If the series were centred, the first is 1."""
-        mean, coef = self.design.mean, self._residuals[1] * self.design.spread
+        mean, coef = self.design.mean, self.design.free_coefs(total(self.parts)) * self.design.spread
         coef[:1] += mean - (self.coefs @ mean).sum(axis=0)
         return coef
 
@@ -69,7 +68,12 @@ class Fit:
     def noise_factor(self) -> np.ndarray:
         """F with FFᵀ the noise covariance, and no more columns than rows or series."""
         scaled = self.residuals / np.sqrt(np.maximum(self.design.counts - self.n_parameters, 1))
-        return (np.linalg.qr(scaled, mode="r") if len(scaled) > scaled.shape[1] else scaled).T
+        if len(scaled) <= scaled.shape[1]:
+            return scaled.T
+        covariance = scaled.T @ scaled
+        spread = np.sqrt(covariance.diagonal())
+        values, vectors = np.linalg.eigh(covariance / np.maximum(np.outer(spread, spread), 1e-300))
+        return spread[:, None] * (vectors * np.sqrt(values.clip(0))) @ vectors.T
 
     @property
     def error_factor(self) -> np.ndarray:
@@ -96,7 +100,7 @@ class Fit:
         lags, matrix = self.design.lags, dynamics.stacked(self.coefs)
         forecasts = np.full((len(values) - first, values.shape[1]), np.nan)
         for start, end in zip(starts, np.append(starts[1:], len(values)).clip(max=len(values)), strict=True):
-            targets = np.arange(max(first, start + horizon), end)
+            targets = np.arange(max(first, start + horizon + lags - 1), end)
             if len(targets):
                 path = self.filled(values[start:end], free[start:end])
                 state = np.hstack([path[targets - start - horizon + lags - lag] for lag in range(lags)])

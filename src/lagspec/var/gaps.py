@@ -15,7 +15,7 @@ def usable_rows(n_times: int, starts: np.ndarray, missing: np.ndarray | None, la
     usable = times - starts[np.searchsorted(starts, times, side="right") - 1] >= lags
     if missing is None:
         return times[usable]
-    empty = missing.all(axis=1)
+    empty = np.asarray(missing.all(axis=1))
     usable &= ~empty & ~_follows(empty, lags)
     holes = np.concatenate([_holes(stretch) for stretch in np.split(missing, starts[1:])])
     clean = usable & ~_follows(holes, lags)

@@ -40,7 +40,7 @@ def edges(design: Design, coef: np.ndarray, is_sparse: bool, names: pd.Index, fd
         f"the past, so {design.lags} lag(s) are too few or the series were band-pass filtered"
     )
     if failed.sum() > 0.5 * varies.sum():
-        raise NetworkRefused(f"{cause}. Tests would find false edges. Try lags='auto', or unfiltered series.")
+        raise NetworkRefused(f"{cause}. Tests would find false edges. Try more lags, or unfiltered series.")
     if failed.any():
         warnings.warn(f"{cause}. Edges into those series were not tested.", DataWarning, stacklevel=3)
     pairs = np.outer(varies & ~failed, varies) & (own | ~np.eye(len(names), dtype=bool))
@@ -93,13 +93,15 @@ def debiased_tests(design: Design, coef: np.ndarray, is_sparse: bool) -> Tests:
     fitted, residuals, used = _refit(design, predictors, targets, gram, support, is_exact)
     # A coefficient that was picked for its fit takes about two degrees of freedom from the residual.
     spare = np.maximum(design.counts - (1 if is_exact else 2) * used - design.basis.shape[1], 1)
-    product = residuals.T @ instruments
+    product = 0 if is_exact else residuals.T @ instruments  # exact residuals are orthogonal to every predictor
     residuals *= np.sqrt(design.counts / spare)
     seen = np.ones((n_rows, 1)) if design.observed is None else design.observed.astype(float)
     slope, squares = seen.T @ (instruments * predictors), np.square(instruments)
     score = product + fitted * slope
-    variance = np.square(residuals).T @ squares
-    variance += 2 * fitted * (residuals.T @ (squares * instruments)) + fitted**2 * (seen.T @ np.square(squares))
+    variance = _rough_product(np.square(residuals), squares)
+    variance += 2 * fitted * _rough_product(residuals, squares * instruments) + fitted**2 * (
+        seen.T @ np.square(squares)
+    )
     variance *= np.maximum(1 + 2 * _autocorrelations(residuals).T @ _autocorrelations(instruments), 1)
     valid = (squares.mean(axis=0) > 1e-8) & (variance > 0) & (slope > 0)
     scores = np.divide(score, np.sqrt(np.abs(variance)), out=np.zeros_like(score), where=valid)
@@ -119,7 +121,7 @@ def misspecified(design: Design, residuals: np.ndarray) -> np.ndarray:
     if kept.any():
         earlier, errors = design.values[design.rows[kept] - design.lags - 1], residuals[kept]
         earlier = earlier - earlier.mean(axis=0)
-        cross = np.square(errors.T @ earlier) / np.maximum(np.square(errors).T @ np.square(earlier), 1e-300)
+        cross = _rough_product(errors, earlier) ** 2 / np.maximum(_rough_product(errors**2, earlier**2), 1e-300)
         p_values = 2 * np.minimum(p_values, n_series * chdtrc(1, cross.max(axis=1)))
     failed = np.zeros(n_series, bool)
     failed[benjamini_hochberg(p_values, 0.02)] = True
@@ -157,6 +159,12 @@ def _refit(
         cells = np.ix_(members, columns)
         fitted[cells] = np.linalg.solve(block, cross[cells].T).T
     return fitted, design.masked(targets - times(fitted, predictors.T).T), support.sum(axis=1)
+
+
+def _rough_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """leftᵀ right to six digits, which is plenty for a variance, in half the time."""
+    units = [np.maximum(np.abs(side).max(axis=0), 1e-300) for side in (left, right)]
+    return (left / units[0]).astype(np.float32).T @ (right / units[1]).astype(np.float32) * np.outer(*units)
 
 
 def _autocorrelations(values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ Both are the mean over series of the log mean squared error, so no series' units
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Validation(Fold):
     def __init__(self, train: Design, test: Design) -> None:
         super().__init__(train)
         free, fitted, dtype = test.free[test.rows], train.free[train.rows], train.values.dtype
-        inverse = pseudo_inverse(fitted).astype(dtype)
+        inverse = pseudo_inverse(fitted)
         on_free = np.hstack([inverse @ train.lagged(lag) for lag in range(1, train.lags + 1)])
         self.predictors = (test.predictors() - free @ on_free).T.astype(dtype, order="C")
         self.targets = (test.lagged(0) - free @ train.on_free(train.lagged(0))).T.astype(dtype, order="C")
@@ -80,7 +81,7 @@ def make_folds(design: Design, criterion: str) -> list[Fold]:
             replace(design, rows=design.rows[share < low]),
             replace(design, rows=design.rows[(share >= low) & (share < high)]),
         )
-        for high, low in zip(edges, edges[1:], strict=False)
+        for high, low in pairwise(edges)
     ]
 
 

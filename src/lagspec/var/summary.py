@@ -8,7 +8,7 @@ from lagspec.optim.structures import LowRank, Structure
 from lagspec.var.fitted import Fit
 
 
-def summarize(fit: Fit, names: pd.Index, n_iter: int, converged: bool) -> str:
+def summarize(fit: Fit, names: pd.Index) -> str:
     design, coef = fit.design, total(fit.parts)
     targets = design.masked(design.lagged(0))
     variance = np.square(design.masked(targets - targets.sum(axis=0) / design.counts.clip(1))).sum(axis=0)
@@ -19,7 +19,7 @@ def summarize(fit: Fit, names: pd.Index, n_iter: int, converged: bool) -> str:
     if len(unexplained):
         lines.append(f"In-sample R²: median {1 - np.median(unexplained):.3f}, best {1 - unexplained.min():.3f}")
     if fit.blocks:
-        lines.append(f"Solver: {'converged' if converged else 'DID NOT CONVERGE'} in {n_iter} iterations")
+        lines.append(f"Solver: {'converged' if fit.converged else 'DID NOT CONVERGE'} in {fit.n_iter} iterations")
     sizes = np.abs(coef).ravel()
     strongest = np.argpartition(-sizes, min(5, sizes.size - 1))[:5]
     if sizes.any():

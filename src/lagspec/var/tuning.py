@@ -39,6 +39,7 @@ class Choice:
     blocks: list[Structure]
     rounds: list[np.ndarray]
     scores: np.ndarray
+    own_lags: str = "penalized"
 
 
 class Search:
@@ -149,7 +150,7 @@ class Tuner:
         trials = {label: search("plain", label, [blocks] * len(folds), 0.5) for label, blocks in variants.items()}
         label = min(trials, key=lambda label: trials[label].score)
         first, blocks = trials[label], with_alphas(variants[label], trials[label].alphas, tuned)
-        best, fits, rounds = first, first.fits, []
+        best, fits, rounds = first, first.fits, list[np.ndarray]()
         for stage in ["adaptive", "adaptive again"] if self.adaptive and tuned.any() else []:
             weighted = [
                 reweight(self.blocks, blocks, fit, fold.train, fold.loss) for fit, fold in zip(fits, folds, strict=True)
@@ -158,7 +159,7 @@ class Tuner:
             if not (trial.score < best.score or (self.adaptive is True and not rounds)):
                 break
             best, fits, rounds = trial, trial.fits, [*rounds, trial.alphas]
-        return Choice(blocks, rounds, best.scores)
+        return Choice(blocks, rounds, best.scores, label)
 
 
 def finish(design: Design, loss: LeastSquares, given: list[Structure], choice: Choice) -> list[Structure]:
@@ -173,10 +174,18 @@ def finish(design: Design, loss: LeastSquares, given: list[Structure], choice: C
 def choose_lags(common: Design, fewest: int, choose: Tuner) -> tuple[int, Choice]:
     """Compare numbers of lags, up to the design's, on its rows. More must win by a standard error across series."""
     lags, best = fewest, choose(replace(common, lags=fewest))
+    first = best.scores.mean()
     for order in range(fewest + 1, common.lags + 1):
+        # Filtered series can be predicted ever more exactly, by ever wilder coefficients that say nothing of them.
+        if best.scores.mean() < first + np.log(0.05) and best.scores.mean() < np.log(
+            0.02 * np.square(common.values).mean()
+        ):
+            break
         # A small model is tried at every order, which finds seasonal lags; a large one gives up sooner.
         if order > lags + 2 and order * common.shape[0] > 300:
             break
+        if best.own_lags == "free":  # that seldom reverses with more lags, and the other path is the slow one
+            choose = replace(choose, own_lags="free")
         choice = choose(replace(common, lags=order))
         gains = best.scores - choice.scores
         if gains.mean() > gains.std() / len(gains) ** 0.5:
@@ -216,7 +225,7 @@ def free_own_lags(design: Design, blocks: Sequence[Structure], by_noise: bool = 
     entries = (~own_lags(design)).astype(float)
     if by_noise:
         # A persistent series has little noise left once its own lags are in, and needs less of a penalty.
-        noise = np.sqrt(np.square(design.residuals(fit_own_lags(design))[0]).sum(axis=0) / design.counts.clip(1))
+        noise = np.sqrt(np.square(design.residuals(fit_own_lags(design))).sum(axis=0) / design.counts.clip(1))
         entries *= np.maximum(noise / (noise.mean() or 1), 1e-3)[:, None]
     return [b.replace(weights=b.default_weights(entries)) if b.weights is None else b for b in blocks]
 
@@ -237,4 +246,6 @@ def _variants(design: Design, loss: LeastSquares, blocks: list[Structure], own: 
     freed = [old if own == "auto" and old.is_set else new for old, new in zip(blocks, freed, strict=True)]
     if all(new.weights is old.weights for old, new in zip(blocks, freed, strict=True)):
         return {"penalized": plain}
-    return {"free": freed} if own == "free" else {"penalized": plain, "free": freed}
+    # With strongly persistent series the penalised path is slow, and loses.
+    is_clear = own == "free" or np.mean(moments[0] > 0.8 * loss.energy) > 0.5
+    return {"free": freed} if is_clear else {"penalized": plain, "free": freed}

@@ -16,7 +16,8 @@ SPELLINGS = {
     "numeric": rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d)({CLOCK})",
     "quarter": r"(\d{4})[-: ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})",
     "month": r"(\d{4})(?:[-/:]|[- ]?M)(\d\d?)|(\d\d?)[-/](\d{4})",
-    "named": rf"(?:[a-z]+,? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- ]?{MONTH}|{MONTH} \d\d?(?:st|nd|rd|th)?),?[- ]?(?:\d\d){{1,2}}{CLOCK}",
+    "named": rf"(?:[a-z]+,? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- ]?{MONTH}|{MONTH} \d\d?(?:st|nd|rd|th)?)"
+    rf",?[- ]?(?:\d\d){{1,2}}{CLOCK}",
     "named month": rf"({MONTH})[- ](\d{{4}}|\d\d)|(\d{{4}})[- ]({MONTH})",
 }
 PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in SPELLINGS.items()}

@@ -120,7 +120,9 @@ def _first_body_row(rows: list[Row], header: bool | None) -> int:
     # Under a row of names, a row with a number is data, however much text it has.
     names = [k for k, (_, row) in enumerate(rows[:first]) if _filled(row) >= max(width - 1, 2) and not _has_number(row)]
     if names and not _is_comment(rows[names[-1]][1]):
-        first = next((k for k in range(names[-1], first) if _has_number(rows[k][1]) and not _is_marked(rows[k][1])), first)
+        first = next(
+            (k for k in range(names[-1], first) if _has_number(rows[k][1]) and not _is_marked(rows[k][1])), first
+        )
     has_names = any(_filled(row) >= max(width - 1, 1) for _, row in rows[:first])
     if first < len(rows) and header is not False and not has_names:
         first += header or _is_numeric_header(rows[first], sample)

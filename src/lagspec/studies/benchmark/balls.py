@@ -34,7 +34,11 @@ def given_radius(d: int, n: int, density: float = 0, rank: int = 0) -> list[Row]
         truth = [sparse_matrix(d, density, rng) if density else orthonormal_low_rank(d, rank, 0.8, rng)]
     x = sample_var(total(truth), n + 1, rng)
     balls = [structure.replace(radius=structure.norm(part)) for structure, part in zip(structures, truth, strict=True)]
-    ours, gram, cross = partial(VAR, sum(balls[1:], balls[0]), standardize=False, fit_intercept=False), x[:-1].T @ x[:-1], x[:-1].T @ x[1:]
+    ours, gram, cross = (
+        partial(VAR, sum(balls[1:], balls[0]), standardize=False, fit_intercept=False),
+        x[:-1].T @ x[:-1],
+        x[:-1].T @ x[1:],
+    )
 
     def objective(transition: np.ndarray) -> float:
         return float(np.vdot(x[1:], x[1:]) + np.vdot(transition, gram @ transition - 2 * cross))
@@ -45,14 +49,18 @@ def given_radius(d: int, n: int, density: float = 0, rank: int = 0) -> list[Row]
         parts = zip(balls, stacked.reshape(-1, d, d), strict=True)
         if (rough := objective(stacked.reshape(-1, d, d).sum(axis=0)) / best - 1) > 10 * ACCURACY:
             return rough
-        return objective(total([part / max(ball.norm(part) / (ball.radius or 0), 1) for ball, part in parts])) / best - 1
+        return (
+            objective(total([part / max(ball.norm(part) / (ball.radius or 0), 1) for ball, part in parts])) / best - 1
+        )
 
     def reduced() -> tuple[np.ndarray, np.ndarray]:
         factor = cholesky(x[:-1].T @ x[:-1])
         return factor, solve_triangular(factor, x[:-1].T @ x[1:], trans="T")
 
     def our_excess(model: VAR) -> float:
-        return excess(np.array([(model.low_rank_ if isinstance(ball, LowRank) else model.sparse_)[0].T for ball in balls]))
+        return excess(
+            np.array([(model.low_rank_ if isinstance(ball, LowRank) else model.sparse_)[0].T for ball in balls])
+        )
 
     rows, step = [measure("lagspec", lambda: ours().fit(x), our_excess, role="ours")], 1 / np.linalg.eigvalsh(gram)[-1]
     settings = _best_settings(reduced, balls, step, excess)
@@ -60,7 +68,14 @@ def given_radius(d: int, n: int, density: float = 0, rank: int = 0) -> list[Row]
         rows.append(measure("pyproximal", partial(_pyproximal, problem, balls, **settings), excess, role=role))
         if not rank:
             fit = partial(_spgl1, problem, balls[0])
-            rows.append(measure("spgl1", partial(fit, next(k for k in range(2, 500) if excess(fit(k)) <= ACCURACY)), excess, role=role))
+            rows.append(
+                measure(
+                    "spgl1",
+                    partial(fit, next(k for k in range(2, 500) if excess(fit(k)) <= ACCURACY)),
+                    excess,
+                    role=role,
+                )
+            )
     return rows
 
 
@@ -79,7 +94,9 @@ def _pyproximal(problem: Problem, balls: list[Structure], **settings: Any) -> np
     X, Y = problem()
     d = X.shape[1]
     sets = [
-        pyproximal.NuclearBall((d, d), b.radius, xtol=1e-8) if isinstance(b, LowRank) else pyproximal.L1Ball(d * d, b.radius, xtol=1e-8)
+        pyproximal.NuclearBall((d, d), b.radius, xtol=1e-8)
+        if isinstance(b, LowRank)
+        else pyproximal.L1Ball(d * d, b.radius, xtol=1e-8)
         for b in balls
     ]
     constraint = sets[0] if len(sets) == 1 else pyproximal.VStack(sets, nn=[d * d] * len(sets))

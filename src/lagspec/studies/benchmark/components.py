@@ -20,7 +20,7 @@ from lagspec.studies.var_models import relative_error
 
 
 def dynamic(d: int, T: int, q: int, s: int) -> list[Row]:
-    """Scores are held-out losses. The peer is given the cutoff and grid that we choose, and is not timed for its filters."""
+    """Scores are held-out losses. The peer gets our cutoff and grid, and its filters, for free."""
     rng = generator("benchmark", d, T, q, s)
     model = delayed_model(d, q, s, rng)
     x, held_out = model.sample(T, rng), model.sample(T, rng)
@@ -40,7 +40,10 @@ def dynamic(d: int, T: int, q: int, s: int) -> list[Row]:
     def our_loss(fit: DynamicPCA) -> float:
         return np.square(held_out - fit.inverse_transform(fit.transform(held_out))).sum() / T
 
-    return [measure("lagspec", lambda: DynamicPCA(q, s).fit(x), our_loss, role="ours"), measure("SciPy eigh", dense, dense_loss)]
+    return [
+        measure("lagspec", lambda: DynamicPCA(q, s).fit(x), our_loss, role="ours"),
+        measure("SciPy eigh", dense, dense_loss),
+    ]
 
 
 def robust(size: int = 0, rank: int = 0, frames: int = 0, cache: str = "") -> list[Row]:

@@ -28,7 +28,9 @@ def first_calls() -> pd.DataFrame:
             times = []
             for _ in range(3):
                 began = perf_counter()
-                subprocess.run([sys.executable, "-c", DATA + code], env={**os.environ, "NUMBA_CACHE_DIR": folder}, check=True)
+                subprocess.run(
+                    [sys.executable, "-c", DATA + code], env={**os.environ, "NUMBA_CACHE_DIR": folder}, check=True
+                )
                 times.append(perf_counter() - began)
         rows.append({"call": name, "first_ever": times[0], "new_process": min(times[1:])})
     return pd.DataFrame(rows)

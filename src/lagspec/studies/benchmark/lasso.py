@@ -57,15 +57,23 @@ def given_alpha(d: int, n: int, density: float, lags: int) -> list[Row]:
     def singly(estimator: Any, tol: float) -> np.ndarray:
         return np.array([estimator(alpha, fit_intercept=False, tol=tol).fit(X, y).coef_ for y in Y.T[:SAMPLED]])
 
-    def loosest(fit: Callable[[float], np.ndarray]) -> float:
-        return next(tol for tol in TOLERANCES if excess(fit(tol)) <= ACCURACY)
+    def loosest(fit: Callable[[float], np.ndarray], most: float = 1) -> float:
+        return next(tol for tol in TOLERANCES[most >= TOLERANCES] if excess(fit(tol)) <= ACCURACY)
 
     rows = [measure("lagspec", lambda: ours().fit(x), lambda model: excess(np.hstack(list(model.coefs_))), role="ours")]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        rows.append(measure("scikit-learn", partial(together, loosest(partial(together, n_targets=100))), excess))
+        rows.append(
+            measure(
+                "scikit-learn", partial(together, loosest(together, loosest(partial(together, n_targets=100)))), excess
+            )
+        )
         for name, estimator in (("celer", celer.Lasso), ("skglm", skglm.Lasso)):
-            rows.append(measure(name, partial(singly, estimator, loosest(partial(singly, estimator))), excess, share=SAMPLED / d))
+            rows.append(
+                measure(
+                    name, partial(singly, estimator, loosest(partial(singly, estimator))), excess, share=SAMPLED / d
+                )
+            )
     return rows
 
 

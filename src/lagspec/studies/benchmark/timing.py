@@ -16,7 +16,9 @@ PEERS = ("celer", "pyproximal", "pyrpca", "skglm", "spgl1")
 PATIENCE = 1.5  # seconds spent on repeats
 
 
-def measure(method: str, call: Callable[[], Any], score: Callable[[Any], float], *, role: str = "peer", share: float = 1) -> Row:
+def measure(
+    method: str, call: Callable[[], Any], score: Callable[[Any], float], *, role: str = "peer", share: float = 1
+) -> Row:
     """The best warm time, the peak of traced memory, and the score. Lower scores are better.
 
     A role is "ours", "peer", or "helped": a peer given something that its users would have to work out.
@@ -30,7 +32,13 @@ def measure(method: str, call: Callable[[], Any], score: Callable[[Any], float],
     while times[0] < 10 and len(times) < 30 and (len(times) < 2 or sum(times[1:]) < PATIENCE):
         began, _ = perf_counter(), call()
         times.append(perf_counter() - began)
-    return {"method": method, "role": role, "seconds": min(times) / share, "peak_mib": peak / 2**20, "score": score(result)}
+    return {
+        "method": method,
+        "role": role,
+        "seconds": min(times) / share,
+        "peak_mib": peak / 2**20,
+        "score": score(result),
+    }
 
 
 def run(trial: str, name: str, cases: list[Row], threads: int, **context: Any) -> pd.DataFrame:
@@ -53,7 +61,16 @@ def compare(parts: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
         helped = group.loc[group["role"] == "helped", "seconds"].min()
         rows.append(
             {"job": job, "case": case, "threads": threads, "seconds": ours["seconds"], "peer": peer["method"]}
-            | {"peer_seconds": peer["seconds"], "ratio": peer["seconds"] / ours["seconds"], "ratio_helped": helped / ours["seconds"]}
-            | {"peak_mib": ours["peak_mib"], "peer_peak_mib": peer["peak_mib"], "score": ours["score"], "peer_score": peer["score"]}
+            | {
+                "peer_seconds": peer["seconds"],
+                "ratio": peer["seconds"] / ours["seconds"],
+                "ratio_helped": helped / ours["seconds"],
+            }
+            | {
+                "peak_mib": ours["peak_mib"],
+                "peer_peak_mib": peer["peak_mib"],
+                "score": ours["score"],
+                "peer_score": peer["score"],
+            }
         )
     return {"timings": timings, "ratios": pd.DataFrame(rows)}

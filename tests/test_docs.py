@@ -1,0 +1,95 @@
+"""The manual's examples run, and the code keeps the layout that it describes."""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from lagspec.data.video import write_video
+from lagspec.pipeline.config import load_config
+from lagspec.studies.factor_models import delayed_model
+
+# Each package may import those of lower rank.
+RANKS = {
+    "optim": 1,
+    "spectral": 2,
+    "var": 2,
+    "robust": 2,
+    "data": 2,
+    "plots": 2,
+    "studies": 3,
+    "report": 3,
+    "pipeline": 4,
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch, rng):
+    """Simulated stand-ins for the files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    dates, names = pd.date_range("1980", periods=400, freq="MS", name="date"), ["gdp", "prices", "rate", *"abcdefghi"]
+    pd.DataFrame(delayed_model(12, 2, 6, rng).sample(400, rng), dates, names).to_csv("macro.csv")
+    write_video("clip.mp4", rng.integers(100, 110, (12, 32, 48), np.uint8))
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/var.md", "docs/dynamic-pca.md", "docs/robust-pca.md", "docs/datasets.md"]
+)
+def test_python_examples_run(page, root, files):
+    examples, names = blocks(root / page, "python"), {}
+    for example in examples:
+        exec(example, names)
+    assert examples
+
+
+def test_config_examples_are_valid(root):
+    examples = [block for page in [root / "README.md", *root.glob("docs/*.md")] for block in blocks(page, "yaml")]
+    assert len([load_config(yaml.safe_load(example)) for example in examples]) >= 4
+
+
+def test_the_extension_example_runs(root, files, tmp_path):
+    page = root / "docs/architecture.md"
+    for language, name in (("snakemake", "Snakefile"), ("python", "mine.py"), ("yaml", "mine.yaml")):
+        (tmp_path / name).write_text(blocks(page, language)[-1])
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "datasets",
+        "--cores",
+        "2",
+        "--configfile",
+        "mine.yaml",
+        "--config",
+        "offline=true",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ)
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "Autocorrelation" in (tmp_path / "results/datasets/waves/index.html").read_text()
+
+
+def test_links_lead_somewhere(root):
+    for page in [root / "README.md", *root.glob("docs/*.md")]:
+        links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
+        assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_imports_point_one_way(root):
+    for file in root.glob("src/lagspec/*/**/*.py"):
+        own, tree = file.relative_to(root / "src/lagspec").parts[0], ast.parse(file.read_text("utf-8"))
+        imported = {
+            node.module.split(".")[1]
+            for node in tree.body
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("lagspec.")
+        }
+        assert [name for name in imported - {own} if RANKS.get(name, 0) >= RANKS[own]] == [], file
