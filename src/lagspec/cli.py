@@ -37,8 +37,8 @@ def main(argv: list[str] | None = None) -> int:
 
 def reproduce(options: argparse.Namespace, arguments: list[str]) -> int:
     profile = ["--workflow-profile", str(HOME / "workflow/profiles/slurm")] if options.slurm else ["--cores", "all"]
-    # The user's options come last, so they win; the flag between keeps a target from being read as a value.
-    return subprocess.call([*SNAKEMAKE, *profile, "--keep-going", *arguments])
+    # The user's options come last, so they win; the flags between keep a target from being read as a value.
+    return subprocess.call([*SNAKEMAKE, *profile, "--keep-going", "--rerun-incomplete", *arguments])
 
 
 def analyze(options: argparse.Namespace, _: list[str]) -> int:
@@ -66,7 +66,7 @@ def analyze(options: argparse.Namespace, _: list[str]) -> int:
     print(f"Analysing {origin.name if len(files) == 1 else f'{len(files)} files'} ...", file=sys.stderr)
     with TemporaryDirectory() as folder:
         (file := Path(folder, "config.yaml")).write_text(yaml.safe_dump(config), "utf-8")
-        command = [*SNAKEMAKE, str(page), "--cores", options.cores, "--configfile", str(file)]
+        command = [*SNAKEMAKE, str(page), "--rerun-incomplete", "--cores", options.cores, "--configfile", str(file)]
         done = subprocess.run(command, stderr=None if options.verbose else subprocess.PIPE, text=True, check=False)
     if done.returncode:
         print("\n".join(errors_since(began)) or done.stderr or "", file=sys.stderr)

@@ -34,7 +34,7 @@ class Project:
 
     def pending(self, *arguments, **options):
         """The names of the files that a run would write."""
-        lines = re.findall(r"^    output: (.*)", self.run("--dry-run", *arguments, **options), re.MULTILINE)
+        lines = re.findall(r"^ +output: (.*)", self.run("--dry-run", *arguments, **options), re.MULTILINE)
         return {re.sub(r"results/(smoke|datasets)/", "", path) for line in lines for path in line.split(", ")}
 
 

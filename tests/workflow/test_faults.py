@@ -27,7 +27,7 @@ def test_a_killed_run_on_one_core_ends_with_the_numbers_of_two_cores(project, ro
         ).exists():
             output.write_text("half")
     project.run("--unlock")
-    project.run(*targets, cores=1)
+    project.run(*targets, "--rerun-incomplete", cores=1)
     shutil.copy(root / "tests/expected/scorecard.csv", results)
     others = frozenset(file.stem for file in (root / "tests/expected/tables").iterdir()) - set(names)
     assert differences(results, root / "tests/expected", others) == []

@@ -22,12 +22,6 @@ CACHE = config["data_cache"]
 REAL_FIGURES = catalogue.real_figures(config)
 STATUSES = [f"{OUT}/status/{source}.json" for source in REAL_FIGURES]
 
-# One job's failure must not cost the others their results, and a job that was killed must simply run again.
-if workflow.execution_settings:
-    workflow.execution_settings.keep_going = True
-if workflow.dag_settings:
-    workflow.dag_settings.force_incomplete = True
-
 
 wildcard_constraints:
     analysis="|".join(BUILT_IN),
@@ -166,6 +160,16 @@ def papers_record_job():
         if key not in ("datasets", "benchmark", "data_cache", "data_mirror", "offline")
     }
     return job("lagspec.pipeline.provenance:record", config=settings, source=provenance.source_hash())
+
+
+def keep_going(wildcards):
+    """Imply --keep-going where there are datasets, so that a broken one does not cost the others their results.
+
+    This is an input function because Snakemake makes its execution settings only after parsing.
+    """
+    if config["datasets"] and workflow.execution_settings:
+        workflow.execution_settings.keep_going = True
+    return []
 
 
 def entry(wildcards):

@@ -135,4 +135,5 @@ rule dataset_page:
 rule datasets:
     """The user's datasets, without the papers."""
     input:
+        keep_going,
         expand(rules.dataset_page.output, dataset=config["datasets"]),
