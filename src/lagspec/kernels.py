@@ -1,5 +1,6 @@
 """Compiled kernels, and the threads that run them."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -28,7 +29,7 @@ def _blas() -> ThreadpoolController:
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map over items on as many threads as BLAS may use, so that one setting limits both."""
-    n_threads = min([len(items), *(library["num_threads"] for library in _blas().info())])
+    n_threads = min([len(items), os.cpu_count() or 1, *(library["num_threads"] for library in _blas().info())])
     if n_threads <= 1:
         return [function(item) for item in items]
     with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:

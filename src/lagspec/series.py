@@ -1,5 +1,6 @@
 """What the estimators accept as time series: an array, a DataFrame, or a list of them."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
@@ -106,6 +107,25 @@ def centre_and_scale(series: Recordings, centre: bool, scale: bool, dtype: Any) 
         spread = np.where(constant, 1, root)
         out *= (1 / (spread * unit)).astype(out.real.dtype)
     return out, mean, spread
+
+
+def warn_about_unit_roots(now: np.ndarray, before: np.ndarray, counts: Any, names: pd.Index) -> None:
+    """Name the series with an autocorrelation ρ above 0.95 that Dickey and Fuller's n(ρ − 1) accepts at 1%.
+
+    `now` and `before` are rows and their predecessors, zero in the rows that `counts` leaves out.
+    """
+    ones, counts = np.ones(len(now), now.dtype), np.maximum(counts, 1)
+    means = ones @ now / counts, ones @ before / counts
+    variance = np.einsum("ij,ij->j", before, before) / counts - means[1] ** 2
+    covariance = np.einsum("ij,ij->j", now, before) / counts - means[0] * means[1]
+    wandering = (variance > 1e-6 * means[1] ** 2) & (covariance > np.maximum(0.95, 1 - 20.7 / counts) * variance)
+    if wandering.any():
+        warnings.warn(
+            f"{wandering.sum()} series look non-stationary ({some(names[wandering])}). Fit their differences: "
+            "np.log(prices).diff() for prices, which in a config is transform: [log, diff].",
+            DataWarning,
+            stacklevel=3,
+        )
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:

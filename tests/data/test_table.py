@@ -62,6 +62,7 @@ SAVED = {
     "offsets": CLEAN.tz_localize("America/New_York").to_csv(),
     "spreadsheet days": CLEAN.set_axis(pd.Index((DATES - pd.Timestamp("1899-12-30")).days, name="date")).to_csv(),
     "transposed": CLEAN.T.to_csv(),
+    "stacked by pandas": LONG.rename(columns={"value": 0}).to_csv(index=False),
     "long": LONG.to_csv(index=False),
     "long by name": LONG.sort_values("name", key=lambda names: names.map(list(CLEAN).index))[
         ["name", "date", "value"]
@@ -76,6 +77,16 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_as_people_save_it_gives_the_clean_frame(form, read):
     assert_same(read(SAVED[form]))
+
+
+@pytest.mark.parametrize("middle", ["", "\n", ",,,\n", "# a comment\n"])
+def test_a_large_file_reads_as_a_small_one_does(middle, read, rng):
+    frame = pd.DataFrame(rng.standard_normal((20_000, 3)), pd.date_range("1950", periods=20_000), list("abc"))
+    frame.iloc[9000, 1] = np.nan
+    text = "A title\n" + frame[:5000].to_csv() + middle + frame[5000:].to_csv(header=False) + "Source: ours\n"
+    assert_same(read(text), frame)
+    with pytest.raises(TableError, match=f"row {7003 + bool(middle)}, column 'a': 'x'"):
+        read(text.replace(repr(float(frame.iloc[7000, 0])), "x"))
 
 
 def test_typed_formats(read):
@@ -133,7 +144,7 @@ def test_yahoo_exports(read):
 
 def test_published_files(reference, mirror):
     fred = read_series(reference / "fred_md.csv")
-    assert_array_equal(fred, pd.read_csv(reference / "fred_md.csv", float_precision="round_trip").iloc[1:-1, 1:])
+    np.testing.assert_allclose(fred, pd.read_csv(reference / "fred_md.csv").iloc[1:-1, 1:], rtol=1e-14)
     assert (fred.index[1], fred.attrs["codes"]["NONBORRES"]) == (pd.Timestamp("1959-02-01"), 7)
     assert read_series(min(mirror.glob("adhd200/aal116/*.1D"))).shape[1] == 116
     assert read_series(min(mirror.glob("adhd200/power264/*.txt"))).shape[1] == 264

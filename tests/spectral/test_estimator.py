@@ -194,3 +194,8 @@ def test_degenerate_shapes_fit(data):
 def test_impossible_settings_are_named(settings, message, x):
     with pytest.raises(ValueError, match=message):
         DynamicPCA(**settings).fit(x)
+
+
+def test_prices_are_called_non_stationary(x):
+    with pytest.warns(DataWarning, match="non-stationary"):
+        DynamicPCA().fit((x - 5).cumsum(axis=0))

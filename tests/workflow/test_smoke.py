@@ -80,7 +80,7 @@ def test_editing_a_module_redoes_what_depends_on_it(module, redone, kept, mirror
 def test_a_new_grid_point_is_the_only_one_computed(mirror, smoke):
     pending = smoke.pending(config={"simulations": {"var_tuning": {"n": [600, 700]}}}) - CLOSING
     table, figures = "tables/var_tuning.csv", {"figures/var_tuning.png", "figures/var_tuning.pdf"}
-    assert pending == {"trials/var_tuning/d=40,n=700/1-2.parquet", table, *figures}
+    assert pending == {"trials/var_tuning/d40_n700/1-2.parquet", table, *figures}
 
 
 def test_a_config_value_redoes_its_study_alone(mirror, smoke):

@@ -3,9 +3,9 @@ rule time_job:
     input:
         benchmark_data,
     output:
-        "results/benchmark/work/{job}-{n_threads}.parquet",
+        "results/benchmark/work/{job}.parquet",
     log:
-        "results/benchmark/logs/{job}-{n_threads}.log",
+        "results/benchmark/logs/{job}.log",
     conda:
         ENVIRONMENT
     threads: workflow.cores
@@ -40,7 +40,7 @@ rule time_first_calls:
 rule benchmark_tables:
     """Every timing, and ours over the fastest peer's."""
     input:
-        parts=expand(rules.time_job.output, job=config["benchmark"]["jobs"], n_threads=config["benchmark"]["threads"]),
+        parts=expand(rules.time_job.output, job=config["benchmark"]["jobs"]),
     output:
         timings="results/benchmark/timings.csv",
         ratios="results/benchmark/ratios.csv",

@@ -84,6 +84,11 @@ def simulation_job(wildcards):
     return job("lagspec.studies.trials:run_batch", **catalogue.batch_settings(config, name, *batch))
 
 
+def simulation_group(wildcards):
+    """Other simulations wait for the pilot, so it cannot be submitted with them."""
+    return "pilot" if wildcards.simulation == "fnsl_pilot" else "simulations"
+
+
 def pilot_table(wildcards):
     return {"pilot": table_file("fnsl_pilot")} if wildcards.simulation == "var_sparse_low_rank" else {}
 
@@ -241,7 +246,7 @@ def benchmark_data(wildcards):
 
 def benchmark_job(wildcards):
     trial, cases = catalogue.BENCHMARKS[wildcards.job], config["benchmark"]["jobs"][wildcards.job]
-    settings = {"name": wildcards.job, "cases": cases, "threads": int(wildcards.n_threads)}
+    settings = {"name": wildcards.job, "cases": cases, "threads": config["benchmark"]["threads"]}
     return job("lagspec.studies.benchmark.timing:run", trial=f"lagspec.studies.benchmark.{trial}", **settings)
 
 

@@ -36,8 +36,7 @@ rule typeset:
         tex=f"{OUT}/tables/{{table}}.tex",
     log:
         f"{OUT}/logs/typeset/{{table}}.log",
-    group:
-        "summaries"
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

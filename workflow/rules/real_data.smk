@@ -22,6 +22,7 @@ rule data:
     """Only the downloads, as for filling a mirror."""
     input:
         STATUSES,
+        lambda wildcards: [fetched(source) for source in REAL_FIGURES],
 
 
 rule adhd_medians:

@@ -7,7 +7,7 @@ rule simulate:
     log:
         f"{OUT}/logs/simulate/{{simulation}}/{{point}}/{{first}}-{{last}}.log",
     group:
-        "simulations"
+        simulation_group
     conda:
         ENVIRONMENT
     threads: 1
@@ -30,8 +30,7 @@ rule summarise:
         f"{OUT}/logs/summarise/{{table}}.log",
     wildcard_constraints:
         table="|".join(catalogue.SUMMARIES),
-    group:
-        "summaries"
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

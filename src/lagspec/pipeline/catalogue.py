@@ -46,10 +46,10 @@ SUMMARIES = {**CURVES, **{name: ([name], None) for name in (*COMPARISONS, "fnsl_
 
 
 def batches(simulation: Config) -> Iterator[str]:
-    """A label such as d=100,n=1000/1-25 for each job of a simulation."""
+    """A label such as d100_n1000/1-25 for each job of a simulation. Slurm jobs would split one at a comma."""
     axes, size = [axis for axis in AXES if axis in simulation], simulation["batch"]
     for values in product(*(simulation[axis] for axis in axes)):
-        point = ",".join(f"{axis}={value}" for axis, value in zip(axes, values, strict=True))
+        point = "_".join(f"{axis}{value}" for axis, value in zip(axes, values, strict=True))
         for first in range(1, simulation["trials"] + 1, size):
             yield f"{point}/{first}-{min(first + size - 1, simulation['trials'])}"
 
@@ -59,7 +59,7 @@ def batch_settings(config: Config, name: str, point: str, first: str, last: str)
     constants = {
         key: value for key, value in config["simulations"][name].items() if key not in (*AXES, "trials", "batch")
     }
-    values = {axis: int(value) for axis, value in (pair.split("=") for pair in point.split(","))}
+    values = {part[0]: int(part[1:]) for part in point.split("_")}
     identity = {"name": name, "seed": config["seed"], "first": int(first), "last": int(last), "point": values}
     return {"trial": f"lagspec.studies.{TRIALS[name]}", **identity, **dict(sorted(constants.items()))}
 

@@ -10,11 +10,20 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lagspec.memory import require_memory
-from lagspec.series import DataWarning, Recordings, as_recordings, centre_and_scale, one_of, some, whole_number
+from lagspec.series import (
+    DataWarning,
+    Recordings,
+    as_recordings,
+    centre_and_scale,
+    one_of,
+    some,
+    warn_about_unit_roots,
+    whole_number,
+)
 from lagspec.spectral import filters
 from lagspec.spectral.plan import Plan, make_plan
 from lagspec.spectral.selection import Band, band_gain, longest_cutoff
-from lagspec.spectral.soap import csoap, dense_bases
+from lagspec.spectral.soap import csoap, dense_bases, with_fixed_phase
 from lagspec.spectral.spectrum import WINDOWS, Spectrum, adjoint, frequency_grid
 from lagspec.spectral.support import embed
 
@@ -105,6 +114,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         cells = len(self.support_) * (plan.n_components + 4 if self.shared_support else len(self.support_))
         require_memory(100.0 * len(frequencies) * cells + 16.0 * len(rough) * len(self.support_), "This DynamicPCA")
         spectrum = replace(pilot, x=self._centred(series.values), cutoff=plan.cutoff)
+        warn_about_unit_roots(spectrum.x.real[1:], spectrum.x.real[:-1], len(rough) - 1, self.names_[self.support_])
         bases, power = self._solve(spectrum, frequencies)
         gain = band_gain(frequencies, band, 2 / self.n_frequencies_)
         total = unit**2 * replace(pilot, cutoff=plan.cutoff).total_power(frequencies)
@@ -248,15 +258,13 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         circle = filters.whole_circle(bases * gain[:, None, None] @ rotation[:, ::-1], self.n_frequencies_)
         taps = filters.make_filter(circle, self.interpolation)
         taps = taps.real if is_real and (self.align or len(bases) == 1 or np.allclose(taps.imag, 0)) else taps
-        flat = taps.reshape(-1, self.n_components_)
-        self.filters_ = taps * _phase_of_largest(flat).conj()
+        self.filters_ = with_fixed_phase(taps.reshape(-1, self.n_components_)).reshape(taps.shape)
         self.filter_lags_ = np.arange(len(taps)) - len(taps) // 2
         self.explained_variance_ = variances[::-1]
         self.explained_variance_ratio_ = self.explained_variance_ / (weights @ total or 1)
         # Aligned bases are not eigenvectors; each frequency's small eigenproblem recovers those.
         values, vectors = np.linalg.eigh(power[inside])
-        loadings = bases[inside] @ vectors[..., ::-1]
-        self.loadings_ = loadings * _phase_of_largest(loadings).conj()
+        self.loadings_ = with_fixed_phase(bases[inside] @ vectors[..., ::-1])
         self.frequencies_, self.eigenvalues_ = frequencies[inside] * self.sampling_rate, values[:, ::-1]
         self.explained_by_frequency_ = self.eigenvalues_ / np.where(total > 0, total, 1)[inside, None]
 
@@ -272,8 +280,3 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
     def _reconstruct(self, scores: np.ndarray, starts: np.ndarray) -> np.ndarray:
         centred = np.concatenate([filters.reconstruct(self.filters_, part) for part in np.split(scores, starts[1:])])
         return centred if np.iscomplexobj(self.mean_) else centred.real
-
-
-def _phase_of_largest(vectors: np.ndarray) -> np.ndarray:
-    """The sign or phase of each column's largest entry. Dividing it out fixes an otherwise arbitrary choice."""
-    return np.sign(np.take_along_axis(vectors, np.abs(vectors).argmax(axis=-2, keepdims=True), axis=-2))

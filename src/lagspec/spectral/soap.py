@@ -15,7 +15,19 @@ Apply = Callable[[np.ndarray], np.ndarray]
 
 
 def leading_eigenvectors(matrices: np.ndarray, n_components: int) -> np.ndarray:
-    return np.linalg.eigh(matrices)[1][..., : -n_components - 1 : -1]
+    return with_fixed_phase(np.linalg.eigh(matrices)[1][..., : -n_components - 1 : -1])
+
+
+def with_fixed_phase(vectors: np.ndarray) -> np.ndarray:
+    """Columns with their largest entry made real and positive. LAPACK's own choice differs between builds."""
+    largest = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=-2, keepdims=True), axis=-2)
+    return vectors * np.sign(largest).conj()
+
+
+def thin_qr(matrices: np.ndarray) -> np.ndarray:
+    """Q of the one QR factorisation whose R has a positive diagonal."""
+    q, r = np.linalg.qr(matrices)
+    return q * np.where(r.diagonal(axis1=-2, axis2=-1).real < 0, -1, 1).astype(q.dtype)[..., None, :]
 
 
 def strongest(importance: np.ndarray, n_nonzero: int) -> np.ndarray:
@@ -29,14 +41,14 @@ def row_energy(bases: np.ndarray) -> np.ndarray:
 def truncate(bases: np.ndarray, n_nonzero: int) -> np.ndarray:
     """Keep the rows of largest norm, the same at every frequency, and make the columns orthonormal again."""
     kept, result = strongest(row_energy(bases), n_nonzero), np.zeros_like(bases)
-    result[:, kept] = np.linalg.qr(bases[:, kept])[0]
+    result[:, kept] = thin_qr(bases[:, kept])
     return result
 
 
 def soap(apply: Apply, bases: np.ndarray, n_nonzero: int, *, tol: float = 1e-4, max_iter: int = 100) -> np.ndarray:
     """Orthogonal iteration with truncation. It ends when no subspace turns by more than `tol`."""
     for _ in range(max_iter):
-        previous, bases = bases, np.linalg.qr(apply(bases))[0]
+        previous, bases = bases, thin_qr(apply(bases))
         bases = truncate(bases, n_nonzero) if n_nonzero < bases.shape[1] else bases
         if np.abs(bases - previous @ (adjoint(previous) @ bases)).max() <= tol:
             break
@@ -82,7 +94,7 @@ def dense_bases(spectrum: Spectrum, frequencies: np.ndarray, n_components: int) 
         gain, variance[active] = found - variance[active], found
         if not len(active := active[gain > 1e-4 * variance.mean()]):
             break
-    return bases[..., :n_components]
+    return with_fixed_phase(bases[..., :n_components])
 
 
 def _on_support(matrix: np.ndarray, bases: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ def _in_original_units(
     dataset: Dataset, model: VAR, steps: int, level: float, future: dict[str, Any]
 ) -> tuple[pd.DataFrame, Interval]:
     """The series as read, and their forecasts. Bounds are quantiles of simulated paths, transformed back."""
-    assert dataset.original is not None
+    assert dataset.original is not None  # only a video has none
     names, mean = model.names_, model.forecast(steps, **future)
     shift, scale = (
         pd.Series(value, dataset.original.columns)[names].to_numpy() for value in (dataset.shift, dataset.scale)

@@ -2,10 +2,9 @@
 
 import warnings
 
-import numpy as np
 import pandas as pd
 
-from lagspec.series import DataWarning, some
+from lagspec.series import DataWarning, some, warn_about_unit_roots
 from lagspec.var.design import Design
 from lagspec.var.gaps import usable_rows
 
@@ -19,21 +18,4 @@ def warn_about_data(design: Design, names: pd.Index) -> None:
             DataWarning,
             stacklevel=3,
         )
-    if (wandering := has_unit_root(design)).any():
-        warnings.warn(
-            f"{wandering.sum()} series look non-stationary ({some(names[wandering])}). Fit their differences: "
-            "np.log(prices).diff() for prices, which in a config is transform: [log, diff].",
-            DataWarning,
-            stacklevel=3,
-        )
-
-
-def has_unit_root(design: Design) -> np.ndarray:
-    """Series with an autocorrelation ρ above 0.95 for which Dickey and Fuller's n(ρ − 1) does not reject at 1%."""
-    now, before = design.masked(design.lagged(0)), design.masked(design.lagged(1))
-    counts = design.counts.clip(1)
-    ones = np.ones(len(now), now.dtype)
-    means = ones @ now / counts, ones @ before / counts
-    variance = np.einsum("ij,ij->j", before, before) / counts - means[1] ** 2
-    covariance = np.einsum("ij,ij->j", now, before) / counts - means[0] * means[1]
-    return (variance > 1e-6 * means[1] ** 2) & (covariance > np.maximum(0.95, 1 - 20.7 / counts) * variance)
+    warn_about_unit_roots(design.masked(design.lagged(0)), design.masked(design.lagged(1)), design.counts, names)

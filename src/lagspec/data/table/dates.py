@@ -33,16 +33,19 @@ def holds_dates(column: Column) -> bool:
 
 
 def to_dates(column: Column, dayfirst: bool | None, date_format: str | None) -> pd.DatetimeIndex:
-    cells = pd.Series([str(cell).strip().removesuffix(".0") for cell in column.cells], dtype=object)
+    # A long table repeats its dates, and each is parsed once, at the position where it first stands.
+    codes, distinct = pd.factorize(column.cells, use_na_sentinel=False)
+    firsts = np.unique(codes, return_index=True)[1]
+    cells = pd.Series([str(cell).strip().removesuffix(".0") for cell in distinct], firsts, object)
     if date_format:
         dates = pd.to_datetime(cells, format=date_format, errors="coerce")
     else:
-        kinds = cells.map({cell: _spelling(cell) for cell in cells.unique()})
+        kinds = cells.map(_spelling)
         parts = [_parse(column, cells[kinds == kind], kind, dayfirst) for kind in kinds.unique() if kind]
         dates = pd.concat(parts).reindex(cells.index) if parts else cells.map(lambda _: pd.NaT)
     if dates.isna().any():
-        raise column.error(int(dates.isna().argmax()), "is not a date. Mend it, or set date_format.")
-    return pd.DatetimeIndex(dates).as_unit("us")
+        raise column.error(firsts[dates.isna().argmax()], "is not a date. Mend it, or set date_format.")
+    return pd.DatetimeIndex(dates).as_unit("us")[codes]
 
 
 def numbers_as_dates(values: np.ndarray, is_named_date: bool) -> pd.DatetimeIndex | None:

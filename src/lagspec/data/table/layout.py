@@ -135,6 +135,8 @@ def _is_label_row(row: list[str], kinds: list[str]) -> bool:
         return True
     if ("date", "date") in found:
         return False
+    if any(kind == "date" and cell.strip().isalpha() for kind, cell in zip(kinds, row, strict=False)):
+        return True
     n_text, n_numbers = sum(seen == "text" for _, seen in found), found.count(("number", "number"))
     is_all_text = not n_numbers and any(_kind(cell) == "text" for cell in row)
     return n_text > n_numbers or is_all_text or (bool(found) and found[0][1] == "text" and _are_labels(row[1:]))

@@ -3,15 +3,18 @@
 import csv
 import io
 from collections import Counter
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+from pyarrow import csv as arrow_csv
 
 from lagspec.data.table.columns import Column, Table, TableError
-from lagspec.data.table.layout import find_table
+from lagspec.data.table.layout import TOP, find_table
+from lagspec.data.table.numbers import is_plain
 from lagspec.memory import require_memory
 
 LARGEST_FILE = 4 * 2**30
@@ -34,7 +37,7 @@ def load(path: Path, separator: str | None, header: bool | None, sheet: str | in
             return find_table(_sheet(path, sheet), "", header)
         text = path.read_text(encoding)
         separator = separator or _separator(text)
-        return find_table(_split(text, separator), separator, header)
+        return _long_and_plain(text, separator, header) or find_table(_split(text, separator), separator, header)
     except UnicodeError:
         raise TableError(f"it is not {encoding} text. Save it as UTF-8, or set encoding, such as 'cp1252'.") from None
     except TableError:
@@ -61,17 +64,52 @@ def _split(text: str, separator: str) -> list[list[str]]:
     return list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
 
 
+def _long_and_plain(text: str, separator: str, header: bool | None) -> Table | None:
+    """A large table, with its layout found from its two ends and its body parsed by Arrow; None if not plain."""
+    if len(text) < 2**20 or separator not in ",\t" or len(lines := text.rstrip("\n").split("\n")) < 5 * TOP:
+        return None
+    ends, n_unseen = [lines[: 2 * TOP], lines[-TOP:]], len(lines) - 3 * TOP
+    if any(line.count('"') % 2 for end in ends for line in end):
+        return None
+    head, tail = (_split("\n".join(end) + "\n", separator) for end in ends)
+    table = find_table(head + [[]] * n_unseen + tail, separator, header)
+    rows = table.columns[0].rows
+    first, last = rows[0] - 1, rows[-1]
+    if last - first != len(rows) + n_unseen or any("," in "".join(column.cells) for column in table.columns):
+        return None
+    types = {f"f{c.position - 1}": "float64" if is_plain(c.cells) else "string" for c in table.columns}
+    try:
+        body = arrow_csv.read_csv(
+            io.BytesIO("\n".join(lines[first:last]).encode()),
+            arrow_csv.ReadOptions(autogenerate_column_names=True, block_size=2**24),
+            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ConvertOptions(column_types=types),
+        )
+    except ValueError:
+        return None
+    if body.shape != (last - first, len(types)) or not all(name in types for name in body.column_names):
+        return None
+    cells, numbers = [column.to_numpy() for column in body.columns], np.arange(first, last) + 1
+    if np.all([values == "" if values.dtype == object else np.isnan(values) for values in cells], axis=0).any():
+        return None  # an empty row
+    return replace(
+        table, columns=[replace(c, cells=v, rows=numbers) for c, v in zip(table.columns, cells, strict=True)]
+    )
+
+
 def _sheet(path: Path, sheet: str | int | None) -> list[list[str]]:
     with pd.ExcelFile(path, engine="openpyxl") as book:
         if sheet is None:
             # A sheet of a line or two is a cover or a note.
             names = [
-                name for name in book.sheet_names if len(book.parse(name, header=None, nrows=50).dropna(thresh=2)) > 2
+                name
+                for name in book.sheet_names
+                if len(pd.read_excel(book, name, header=None, nrows=50).dropna(thresh=2)) > 2
             ]
             if len(names) > 1:
                 raise TableError(f"it has tables on the sheets {names}. Set sheet to one of them.")
             sheet = names[0] if names else 0
-        cells = book.parse(sheet, header=None, dtype=object, na_filter=False).to_numpy()
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False).to_numpy()
     return [[_as_text(cell) for cell in row] for row in cells]
 
 

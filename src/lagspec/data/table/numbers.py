@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 from lagspec.data.table.columns import Column
 
@@ -38,6 +39,12 @@ NUMBER = {
 def looks_like_number(cell: str) -> bool:
     bare = _bare(cell)
     return any(pattern.fullmatch(bare) for pattern in NUMBER.values())
+
+
+def is_plain(cells: np.ndarray) -> bool:
+    """Whether these are numbers as programs write them, or empty."""
+    joined = "".join(cells)
+    return bool(re.fullmatch(r"[-+.\deE]+", joined)) and all(map(looks_like_number, filter(None, cells[:3])))
 
 
 def decimal_mark(columns: list[Column], separator: str) -> str:
@@ -75,8 +82,10 @@ def _parse(column: Column, decimal: str, missing: Collection[str]) -> np.ndarray
         cells = column.cells if decimal == "." else [cell.replace(",", ".") for cell in column.cells]
         with suppress(ValueError):  # most columns are plain numbers, and need no closer look
             return np.array([float(cell or "nan") for cell in cells])
+    codes, distinct = pd.factorize(column.cells)
     values, strangers = np.full(len(column.cells), np.nan), []
-    for index, cell in enumerate(column.cells):
+    firsts = np.unique(codes, return_index=True)[1]
+    for index, cell in zip(firsts, distinct, strict=True):
         if cell.strip().lower() in MISSING or cell.strip() in missing:
             continue
         if NUMBER[decimal].fullmatch(bare := _bare(cell)):
@@ -84,7 +93,7 @@ def _parse(column: Column, decimal: str, missing: Collection[str]) -> np.ndarray
         else:
             strangers.append(index)
     if not strangers:
-        return values
+        return values[firsts[codes]]
     if others := [index for index in strangers if looks_like_number(column.cells[index])]:
         raise column.error(
             others[0], f"does not have the decimal mark {decimal!r} of other cells. Mend it, or set decimal."

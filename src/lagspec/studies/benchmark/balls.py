@@ -16,7 +16,7 @@ from scipy.sparse.linalg import LinearOperator
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Sparse, Structure
 from lagspec.studies.benchmark.lasso import ACCURACY
-from lagspec.studies.benchmark.timing import Row, measure
+from lagspec.studies.benchmark.timing import Contender
 from lagspec.studies.trials import generator
 from lagspec.studies.var_models import orthonormal_low_rank, sample_var, sparse_and_low_rank, sparse_matrix
 from lagspec.var.estimator import VAR
@@ -25,7 +25,7 @@ Problem = Callable[[], tuple[np.ndarray, np.ndarray]]
 Score = Callable[[np.ndarray], float]
 
 
-def given_radius(d: int, n: int, density: float = 0, rank: int = 0) -> list[Row]:
+def given_radius(d: int, n: int, density: float = 0, rank: int = 0) -> list[Contender]:
     """Scores are the objective's relative excess, after scaling a block that is outside its ball back on to it."""
     rng, structures = generator("benchmark", d, n, density, rank), [Sparse()] * bool(density) + [LowRank()] * bool(rank)
     if density and rank:
@@ -62,14 +62,17 @@ def given_radius(d: int, n: int, density: float = 0, rank: int = 0) -> list[Row]
             np.array([(model.low_rank_ if isinstance(ball, LowRank) else model.sparse_)[0].T for ball in balls])
         )
 
-    rows, step = [measure("lagspec", lambda: ours().fit(x), our_excess, role="ours")], 1 / np.linalg.eigvalsh(gram)[-1]
+    rows, step = (
+        [Contender("lagspec", lambda: ours().fit(x), our_excess, role="ours")],
+        1 / np.linalg.eigvalsh(gram)[-1],
+    )
     settings = _best_settings(reduced, balls, step, excess)
     for role, problem in {"peer": lambda: (x[:-1], x[1:]), "helped": reduced}.items():
-        rows.append(measure("pyproximal", partial(_pyproximal, problem, balls, **settings), excess, role=role))
+        rows.append(Contender("pyproximal", partial(_pyproximal, problem, balls, **settings), excess, role=role))
         if not rank:
             fit = partial(_spgl1, problem, balls[0])
             rows.append(
-                measure(
+                Contender(
                     "spgl1",
                     partial(fit, next(k for k in range(2, 500) if excess(fit(k)) <= ACCURACY)),
                     excess,

@@ -12,14 +12,14 @@ from lagspec.robust.masks import foreground_masks
 from lagspec.spectral import filters
 from lagspec.spectral.estimator import DynamicPCA
 from lagspec.spectral.spectrum import frequency_grid, lag_covariances, spectral_density
-from lagspec.studies.benchmark.timing import Row, measure
+from lagspec.studies.benchmark.timing import Contender
 from lagspec.studies.factor_models import delayed_model
 from lagspec.studies.highway import mask_scores, read_labels
 from lagspec.studies.trials import generator
 from lagspec.studies.var_models import relative_error
 
 
-def dynamic(d: int, T: int, q: int, s: int) -> list[Row]:
+def dynamic(d: int, T: int, q: int, s: int) -> list[Contender]:
     """Scores are held-out losses. The peer gets our cutoff and grid, and its filters, for free."""
     rng = generator("benchmark", d, T, q, s)
     model = delayed_model(d, q, s, rng)
@@ -41,12 +41,12 @@ def dynamic(d: int, T: int, q: int, s: int) -> list[Row]:
         return np.square(held_out - fit.inverse_transform(fit.transform(held_out))).sum() / T
 
     return [
-        measure("lagspec", lambda: DynamicPCA(q, s).fit(x), our_loss, role="ours"),
-        measure("SciPy eigh", dense, dense_loss),
+        Contender("lagspec", lambda: DynamicPCA(q, s).fit(x), our_loss, role="ours"),
+        Contender("SciPy eigh", dense, dense_loss),
     ]
 
 
-def robust(size: int = 0, rank: int = 0, frames: int = 0, cache: str = "") -> list[Row]:
+def robust(size: int = 0, rank: int = 0, frames: int = 0, cache: str = "") -> list[Contender]:
     """Scores are the low-rank part's relative error, or 1 − F1 of Highway's plain masks.
 
     On the video a helped pyrpca stops at a residual of 1e-3, where its masks no longer change.
@@ -71,6 +71,6 @@ def robust(size: int = 0, rank: int = 0, frames: int = 0, cache: str = "") -> li
         # LAPACK's SVD is fastest on a tall matrix.
         return rpca_pcp_ialm(matrix.T.astype(float), max(matrix.shape) ** -0.5, tol=tol, verbose=False)[0].T
 
-    rows = [measure("lagspec", lambda: RobustPCA().fit(matrix).low_rank_, score, role="ours")]
-    rows.append(measure("pyrpca", partial(peer, 1e-7), score))
-    return rows + ([measure("pyrpca", partial(peer, 1e-3), score, role="helped")] if frames else [])
+    rows = [Contender("lagspec", lambda: RobustPCA().fit(matrix).low_rank_, score, role="ours")]
+    rows.append(Contender("pyrpca", partial(peer, 1e-7), score))
+    return rows + ([Contender("pyrpca", partial(peer, 1e-3), score, role="helped")] if frames else [])

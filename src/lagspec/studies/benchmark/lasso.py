@@ -1,6 +1,5 @@
 """Sparse VARs against lasso packages, with alpha given and self-tuned."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,14 +10,14 @@ from sklearn.linear_model import Lasso, LassoCV
 from sklearn.model_selection import TimeSeriesSplit
 
 from lagspec.optim.structures import Sparse
-from lagspec.studies.benchmark.timing import Row, measure
+from lagspec.studies.benchmark.timing import Contender
 from lagspec.studies.trials import generator
 from lagspec.studies.var_models import relative_error, sample_var, sparse_matrix
 from lagspec.var.estimator import VAR
 
 ACCURACY = 1e-6
 TOLERANCES = 10 ** -np.arange(0.5, 9, 0.5)
-SAMPLED = 20  # series on which a peer that fits them one at a time is run
+SAMPLED = 10  # series on which a peer that fits them one at a time is run
 
 
 def simulate(d: int, n: int, density: float, lags: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +31,7 @@ def regression(x: np.ndarray, lags: int) -> tuple[np.ndarray, np.ndarray]:
     return np.vstack([x[lags - lag : len(x) - lag].T for lag in range(1, lags + 1)]).T, np.asfortranarray(x[lags:])
 
 
-def given_alpha(d: int, n: int, density: float, lags: int) -> list[Row]:
+def given_alpha(d: int, n: int, density: float, lags: int) -> list[Contender]:
     """Scores are the objective's relative excess. Each peer gets the loosest tolerance that is accurate enough."""
     import celer
     import skglm
@@ -60,24 +59,19 @@ def given_alpha(d: int, n: int, density: float, lags: int) -> list[Row]:
     def loosest(fit: Callable[[float], np.ndarray], most: float = 1) -> float:
         return next(tol for tol in TOLERANCES[most >= TOLERANCES] if excess(fit(tol)) <= ACCURACY)
 
-    rows = [measure("lagspec", lambda: ours().fit(x), lambda model: excess(np.hstack(list(model.coefs_))), role="ours")]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        rows.append(
-            measure(
-                "scikit-learn", partial(together, loosest(together, loosest(partial(together, n_targets=100)))), excess
-            )
-        )
-        for name, estimator in (("celer", celer.Lasso), ("skglm", skglm.Lasso)):
-            rows.append(
-                measure(
-                    name, partial(singly, estimator, loosest(partial(singly, estimator))), excess, share=SAMPLED / d
-                )
-            )
-    return rows
+    contenders = [
+        Contender("lagspec", lambda: ours().fit(x), lambda model: excess(np.hstack(list(model.coefs_))), role="ours"),
+        Contender(
+            "scikit-learn", partial(together, loosest(together, loosest(partial(together, n_targets=100)))), excess
+        ),
+    ]
+    for name, estimator in (("celer", celer.Lasso), ("skglm", skglm.Lasso)):
+        fit = partial(singly, estimator)
+        contenders.append(Contender(name, partial(fit, loosest(fit)), excess, share=SAMPLED / d))
+    return contenders
 
 
-def self_tuned(d: int, n: int, density: float) -> list[Row]:
+def self_tuned(d: int, n: int, density: float) -> list[Contender]:
     """Scores are the relative errors of the sampled series' coefficients."""
     coefs, x = simulate(d, n, density)
     X, Y = regression(x, 1)
@@ -88,7 +82,5 @@ def self_tuned(d: int, n: int, density: float) -> list[Row]:
     def peer() -> np.ndarray:
         return np.array([LassoCV(alphas=30, cv=TimeSeriesSplit(5)).fit(X, y).coef_ for y in Y.T[:SAMPLED]])
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        ours = measure("lagspec", lambda: VAR().fit(x).coefs_[0], error, role="ours")
-        return [ours, measure("LassoCV", peer, error, share=SAMPLED / d)]
+    ours = Contender("lagspec", lambda: VAR().fit(x).coefs_[0], error, role="ours")
+    return [ours, Contender("LassoCV", peer, error, share=SAMPLED / d)]

@@ -1,7 +1,9 @@
 """One clock and one table for all contenders."""
 
 import tracemalloc
+import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from time import perf_counter
@@ -13,43 +15,58 @@ from threadpoolctl import threadpool_limits
 Row = dict[str, Any]
 
 PEERS = ("celer", "pyproximal", "pyrpca", "skglm", "spgl1")
-PATIENCE = 1.5  # seconds spent on repeats
+PATIENCE = 0.6  # seconds spent on repeats
 
 
-def measure(
-    method: str, call: Callable[[], Any], score: Callable[[Any], float], *, role: str = "peer", share: float = 1
-) -> Row:
-    """The best warm time, the peak of traced memory, and the score. Lower scores are better.
+@dataclass(frozen=True)
+class Contender:
+    """A call to time, and the score of its result; lower scores are better.
 
     A role is "ours", "peer", or "helped": a peer given something that its users would have to work out.
     `share` is the part of the job that the call does, for a peer that fits one series at a time.
     """
-    tracemalloc.start()
-    began, result = perf_counter(), call()
-    times, peak = [perf_counter() - began], tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    # Tracing costs nothing that shows in a call this long, which spends its time inside LAPACK.
-    while times[0] < 10 and len(times) < 30 and (len(times) < 2 or sum(times[1:]) < PATIENCE):
-        began, _ = perf_counter(), call()
-        times.append(perf_counter() - began)
-    return {
-        "method": method,
-        "role": role,
-        "seconds": min(times) / share,
+
+    method: str
+    call: Callable[[], Any]
+    score: Callable[[Any], float]
+    role: str = "peer"
+    share: float = 1
+
+
+def measure(contender: Contender, threads: list[int]) -> list[Row]:
+    """The best warm time on each number of threads. A first call gives the score and the peak of traced memory."""
+    with threadpool_limits(threads[0]):
+        tracemalloc.start()
+        began, result = perf_counter(), contender.call()
+        first, peak = perf_counter() - began, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    shared = {
+        "method": contender.method,
+        "role": contender.role,
         "peak_mib": peak / 2**20,
-        "score": score(result),
+        "score": contender.score(result),
     }
+    rows = []
+    for count in threads:
+        # Tracing does not show in a call this long, which spends its time in compiled code.
+        times = [first] if first > 10 and count == threads[0] else []
+        with threadpool_limits(count):
+            while sum(times) < PATIENCE or (len(times) < 3 and sum(times) < 2):
+                began, _ = perf_counter(), contender.call()
+                times.append(perf_counter() - began)
+        rows.append({"threads": count, "seconds": min(times) / contender.share, **shared})
+    return rows
 
 
-def run(trial: str, name: str, cases: list[Row], threads: int, **context: Any) -> pd.DataFrame:
+def run(trial: str, name: str, cases: list[Row], threads: list[int], cache: str) -> pd.DataFrame:
     if absent := [package for package in PEERS if not find_spec(package)]:
         raise ValueError(f"The benchmark needs {', '.join(absent)}. In a checkout, use uv run --group peers.")
-    function, rows = resolve_name(trial), []
-    with threadpool_limits(threads):
-        for case in cases:
-            label = ", ".join(f"{key}={value}" for key, value in case.items())
-            settings = {**case, **context} if "frames" in case else case
-            rows += [{"job": name, "case": label, "threads": threads, **row} for row in function(**settings)]
+    warnings.simplefilter("ignore")  # peers warn at the loose tolerances that suit them best
+    rows = []
+    for case in cases:
+        label = ", ".join(f"{key}={value}" for key, value in case.items())
+        for contender in resolve_name(trial)(**case, **({"cache": cache} if "frames" in case else {})):
+            rows += [{"job": name, "case": label, **row} for row in measure(contender, threads)]
     return pd.DataFrame(rows)
 
 
