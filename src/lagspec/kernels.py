@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -25,6 +26,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+def threads_for(n_products: float) -> AbstractContextManager[Any]:
+    """Hold a job to one thread if its matrix products, of about this many terms, are too small to share."""
+    return _blas().limit(limits=1) if n_products < 1e8 else nullcontext()
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

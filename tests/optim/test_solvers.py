@@ -103,8 +103,11 @@ def test_an_unobserved_target_leaves_its_row_out(solver, rng):
 
 @pytest.mark.parametrize("alpha", [0.02, 1.0])
 def test_large_weighted_lasso_meets_its_optimality_conditions_on_any_threads(alpha, rng):
-    X, Y = samples(rng, 600, 260, 170)
-    loss, weights = LeastSquares.from_samples(X, Y), rng.choice([0, 1, 2, np.inf], (170, 260), p=[0.01, 0.5, 0.4, 0.09])
+    X, Y = samples(rng, 600, 260, 1200)
+    loss, weights = (
+        LeastSquares.from_samples(X, Y),
+        rng.choice([0, 1, 2, np.inf], (1200, 260), p=[0.01, 0.5, 0.4, 0.09]),
+    )
     fits = []
     for threads in (1, 2):
         with threadpool_limits(threads):

@@ -26,7 +26,7 @@ def coordinate_descent(
     report = np.empty((n_targets, 3))
     arrays = (loss.gram, loss.cross, loss.energy, loss.gap_rows, loss.gaps, weights, coef, report)
     # Short calls keep Ctrl-C responsive; small problems are not worth a thread.
-    chunk = n_targets if coef.size < 40_000 else 32
+    chunk = n_targets if coef.size < 300_000 else 32
 
     def run(first: int) -> None:
         _descend(*arrays, first, min(first + chunk, n_targets), max(float(alpha), 1e-300), float(tol), max_iter)

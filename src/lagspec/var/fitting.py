@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
+from lagspec.kernels import threads_for
 from lagspec.memory import require_memory
 from lagspec.optim.solve import solve
 from lagspec.optim.structures import Sparse, Structure, as_blocks
@@ -50,6 +51,12 @@ class Settings:
 
 def fit_var(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
     """`free` holds the unpenalised predictors: the constant first, if any, then the exogenous series."""
+    n_times, n_series = series.values.shape
+    with threads_for(n_series**2 * max(n_times, n_series) * (4 if settings.lags == "auto" else settings.lags)):
+        return _fit(settings, series, free)
+
+
+def _fit(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
     blocks = [_with_named_groups(block, series.names) for block in as_blocks(settings.structure)]
     fewest, lags = _lag_range(settings, series, free, blocks)
 
@@ -84,7 +91,7 @@ def fit_var(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
         solution = solve(design.loss(), blocks, tol=settings.tol, max_iter=settings.max_iter)
     if not solution.converged:
         message = f"The solver did not converge in {solution.n_iter} iterations; raise max_iter or the penalty."
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return Fit(design, blocks, solution.blocks, path, solution.n_iter, solution.converged)
 
 

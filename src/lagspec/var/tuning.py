@@ -1,5 +1,6 @@
 """Choosing the penalties, the treatment of own lags, a reweighted second stage and the number of lags."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,7 @@ from lagspec.var.design import Design
 from lagspec.var.least_squares import fit_ordinary, fit_own_lags, own_lags
 from lagspec.var.scoring import Fold, degrees_of_freedom, make_folds, residual_variance
 
-RATIO = 0.7  # between neighbours on a path
+RATIO = 0.7  # between the thresholds of neighbours on a path
 LONGEST_PATH = 32
 ROUGH: dict[str, Any] = {"tol": 1e-4, "max_iter": 200}  # enough to rank fits
 
@@ -60,13 +61,14 @@ class Search:
     ) -> None:
         self.folds, self.blocks, self.tuned, self.tick = folds, blocks, tuned, tick
         self.factors = [(n_rows / len(fold.train.rows)) ** power for fold in folds]
+        self.ratio = RATIO ** (2 * power)
         self.history: list[tuple[np.ndarray, float]] = []
 
     def run(self) -> Trial:
         """The best trial on the path down from the empty model; with several blocks, then along each in turn."""
-        best = self.walk(self.empty(), RATIO**self.tuned, LONGEST_PATH)
+        best = self.walk(self.empty(), self.ratio**self.tuned, LONGEST_PATH)
         if self.tuned.sum() > 1:
-            for ratio in (RATIO, RATIO**0.5):
+            for ratio in (self.ratio, self.ratio**0.5):
                 for axis in np.flatnonzero(self.tuned):
                     step = np.where(np.arange(len(self.tuned)) == axis, ratio, 1)
                     down = self.walk(best, step, 8, patience=1)
@@ -110,13 +112,17 @@ class Search:
     def refine(self, best: Trial) -> Trial:
         """Try the minimum of the parabola through the best trial and its neighbours on the path."""
         around = [
-            [score for alphas, score in self.history if np.allclose(alphas, best.alphas * step, atol=0)]
-            for step in (RATIO**self.tuned, RATIO**-self.tuned)
+            [
+                score
+                for alphas, score in self.history
+                if math.isclose(alphas @ self.tuned, best.alphas * step @ self.tuned)
+            ]
+            for step in (self.ratio**self.tuned, self.ratio**-self.tuned)
         ]
         if not all(around) or not (bend := around[0][0] + around[1][0] - 2 * best.score) > 0:
             return best
         shift = np.clip((around[1][0] - around[0][0]) / (2 * bend), -0.5, 0.5)
-        trial = self.try_(best.alphas * RATIO ** (shift * self.tuned), best)
+        trial = self.try_(best.alphas * self.ratio ** (shift * self.tuned), best)
         return trial if trial.score < best.score else best
 
 
