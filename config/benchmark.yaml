@@ -37,3 +37,44 @@ benchmark:
     robust_pca:
       - {size: 1000, rank: 20}
       - {frames: 205}
+
+# The cases of the accuracy target. studies/benchmark/accuracy.py describes each design.
+accuracy:
+  sparse_error:
+    trials: 20
+    cases:
+      - {d: 80, n: 600, density: 0.05, entries: even}
+      - {d: 150, n: 1500, density: 0.02, entries: even}
+      - {d: 160, n: 120, density: 0.01, entries: even}
+      - {d: 160, n: 120, density: 0.02, entries: even}
+      - {d: 80, n: 600, density: 0.05, entries: gaussian}
+      - {d: 150, n: 1500, density: 0.02, entries: gaussian}
+      - {d: 160, n: 120, density: 0.01, entries: gaussian}
+      - {d: 160, n: 120, density: 0.02, entries: gaussian}
+      - {d: 100, n: 1000, density: 0.35, entries: gaussian}
+  low_rank_error:
+    trials: 20
+    cases:
+      - {d: 70, n: 900, rank: 3, density: 0}
+      - {d: 70, n: 1500, rank: 2, density: 0.05}
+      - {d: 100, n: 2000, rank: 2, density: 0.35}
+  inference:
+    trials: 100
+    cases:
+      - {d: 50, n: 500, density: 0.04, noise: gaussian}
+      - {d: 50, n: 500, density: 0.04, noise: garch}
+      - {d: 50, n: 500, density: 0.04, noise: correlated}
+      - {d: 160, n: 120, density: 0.01, noise: gaussian}
+      - {d: 160, n: 120, density: 0.01, noise: garch}
+      - {d: 160, n: 120, density: 0.01, noise: correlated}
+  components:
+    trials: 50
+    cases:
+      - {model: paper, T: 500, settings: given}
+      - {model: paper, T: 1000, settings: auto}
+      - {model: delayed, T: 1000, settings: given}
+      - {model: delayed, T: 1000, settings: auto}
+      - {model: delayed, T: 1000, settings: standardised}
+  recovery:
+    trials: 20
+    cases: [{noise: 0}, {noise: 0.001}, {noise: 0.01}, {noise: 0.1}, {noise: 1}]

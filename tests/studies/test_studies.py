@@ -3,8 +3,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from lagspec.files import load, save
+from lagspec.pipeline.config import load_config
+from lagspec.report import dca_section, var_section
 from lagspec.spectral.spectrum import lag_covariances, spectral_density
 from lagspec.studies import adhd, datasets, dca_analysis, highway, sp500, var_analysis
+from lagspec.studies.benchmark import accuracy
 from lagspec.studies.dca_spectrum import spectrum_errors
 from lagspec.studies.factor_models import paper_model
 from lagspec.studies.trials import run_batch
@@ -87,3 +91,21 @@ def test_recordings_are_matched_by_name_selected_and_put_on_one_scale(tmp_path, 
     assert_allclose(last["a"] * frames[1]["a"][10:70].std() + frames[1]["a"][10:70].mean(), frames[1]["a"][10:70])
     assert "not in every file: 'd', 'e'" in result["reading"]["notes"][0]
     assert dca_analysis.analyse(result["dataset"]).scores.shape[0] == 120
+
+
+@pytest.mark.parametrize(("n_times", "n_series"), [(12, 3), (60, 1), (30, 50), (80, 2)])
+@pytest.mark.parametrize("has_constant", [False, True])
+def test_small_and_odd_tables_get_both_sections(n_times, n_series, has_constant, tmp_path, rng):
+    frame = pd.DataFrame(rng.standard_normal((n_times, n_series))).add_prefix("x")
+    (frame.assign(level=2.5) if has_constant else frame).to_csv(path := tmp_path / "table.csv", index=False)
+    dataset = datasets.prepare([str(path)], "table")["dataset"]
+    for analysis, report, name in ((var_analysis, var_section, "forecast"), (dca_analysis, dca_section, "scores")):
+        save(report.section(analysis.analyse(dataset)), tmp_path / name)
+        assert np.isfinite(load(tmp_path / name / f"{name}.csv").iloc[:, -1]).all()
+
+
+@pytest.mark.parametrize("name", load_config({})["accuracy"])
+def test_each_accuracy_study_runs_its_first_case(name):
+    case = load_config({})["accuracy"][name]["cases"][0]
+    table = accuracy.run_cases(f"{accuracy.__name__}:{name}", name, 1, [case])
+    assert table["mean"].between(0, 1.05).all()

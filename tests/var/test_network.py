@@ -6,22 +6,11 @@ from scipy.stats import false_discovery_control, kstest
 
 from lagspec import VAR
 from lagspec.data.adhd import pinned_scans
-from lagspec.studies.var_models import sample_var, signed_permutation
+from lagspec.studies.var_models import sample_noise, sample_var, signed_permutation
 from lagspec.var.dynamics import run
 from lagspec.var.network import NetworkRefused, benjamini_hochberg
 
 pytestmark = pytest.mark.filterwarnings("ignore::lagspec.series.DataWarning")
-
-
-def noise(kind, shape, rng):
-    shocks = rng.standard_normal(shape)
-    if kind == "correlated":
-        return (shocks + rng.standard_normal((shape[0], 1))) / 2**0.5
-    variance = 1.0
-    for row in shocks if kind == "garch" else []:
-        row *= variance**0.5
-        variance = 0.05 + 0.15 * row[0] ** 2 + 0.8 * variance
-    return shocks
 
 
 def edges_or_none(model):
@@ -37,7 +26,8 @@ def test_false_discoveries_are_controlled(kind, d, n_times, rng):
     rates = []
     for _ in range(60):
         truth = signed_permutation(d, 0.45, rng) + signed_permutation(d, 0.4, rng)
-        edges = VAR().fit(run(truth[None], np.zeros((1, d)), noise(kind, (n_times + 50, d), rng))[50:]).network(0.1)
+        x = run(truth[None], np.zeros((1, d)), sample_noise(kind, (n_times + 50, d), rng))[50:]
+        edges = VAR().fit(x).network(0.1)
         real = truth[edges["target"], edges["source"]] != 0
         rates.append([1 - real.mean() if len(real) else 0, real.sum() / (2 * d)])
     fdr, power = np.mean(rates, axis=0)

@@ -106,3 +106,15 @@ def test_an_install_outside_the_checkout_runs(source, root, tmp_path, prices):
         assert np.allclose(
             load(tmp_path / table)["mean"], load(root / "tests/expected/tables/dca_spectrum_error.csv")["mean"], 1e-3
         )
+
+
+def test_a_cohort_of_images_goes_from_the_config_to_its_figure(project, rng):
+    (folder := project.folder / "my scans").mkdir()
+    affine = np.array([[6.0, 0, 0, -72], [0, 6, 0, -108], [0, 0, 6, -48], [0, 0, 0, 1]])
+    for k in range(8):
+        nibabel.Nifti1Image(rng.standard_normal((25, 31, 23, 3), np.float32), affine).to_filename(folder / f"{k}.nii")
+    (folder / "participants.csv").write_text("file,age\n" + "".join(f"{k}.nii,{8 + k}\n" for k in range(8)))
+    config = {"adhd": {"cohorts": ["nifti"], "nifti_folder": folder.name}}
+    project.run("results/smoke/figures/dca_adhd_prediction_nifti.png", config=config)
+    table = load(project.folder / "results/smoke/tables/dca_adhd_prediction_nifti.csv")
+    assert (table["mean"] > 0).all()

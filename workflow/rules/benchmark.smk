@@ -71,3 +71,28 @@ rule benchmark:
         job=job("lagspec.report.benchmark_figure:ratios"),
     script:
         SCRIPT
+
+
+rule measure_accuracy:
+    """Seeded trials of an estimator with no settings."""
+    output:
+        "results/accuracy/{job}.csv",
+    log:
+        "results/accuracy/logs/{job}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=30,
+    params:
+        job=accuracy_job,
+    script:
+        SCRIPT
+
+
+rule accuracy:
+    """The manual's accuracy figures. They are not part of the default run."""
+    input:
+        expand(rules.measure_accuracy.output, job=config["accuracy"]),
+    localrule: True

@@ -162,7 +162,7 @@ def papers_record_job():
     settings = {
         key: value
         for key, value in config.items()
-        if key not in ("datasets", "benchmark", "data_cache", "data_mirror", "offline")
+        if key not in ("datasets", "benchmark", "accuracy", "data_cache", "data_mirror", "offline")
     }
     return job("lagspec.pipeline.provenance:record", config=settings, source=provenance.source_hash())
 
@@ -248,6 +248,11 @@ def benchmark_job(wildcards):
     trial, cases = catalogue.BENCHMARKS[wildcards.job], config["benchmark"]["jobs"][wildcards.job]
     settings = {"name": wildcards.job, "cases": cases, "threads": config["benchmark"]["threads"]}
     return job("lagspec.studies.benchmark.timing:run", trial=f"lagspec.studies.benchmark.{trial}", **settings)
+
+
+def accuracy_job(wildcards):
+    studies, name = "lagspec.studies.benchmark.accuracy", wildcards.job
+    return job(f"{studies}:run_cases", trial=f"{studies}:{name}", name=name, **config["accuracy"][name])
 
 
 def closing_words():

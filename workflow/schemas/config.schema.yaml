@@ -89,6 +89,13 @@ properties:
             type: object
             propertyNames: {enum: [d, n, T, density, lags, rank, q, s, size, frames]}
             additionalProperties: *positive
+  accuracy:
+    type: object
+    propertyNames: {enum: [sparse_error, low_rank_error, inference, components, recovery]}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      properties: {trials: *count, cases: {type: array, minItems: 1, items: {type: object}}}
   datasets:
     type: object
     additionalProperties:
@@ -174,6 +181,7 @@ properties:
             shared_support: *flag
             align: *flag
             interpolation: {enum: [fourier, cosine]}
+            progress: *flag
         background:
           type: object
           additionalProperties: false

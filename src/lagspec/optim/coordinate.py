@@ -1,5 +1,7 @@
 """The lasso by coordinate descent on working sets, one target at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lagspec.kernels import kernel, thread_map
@@ -15,6 +17,7 @@ def coordinate_descent(
     start: np.ndarray | None = None,
     tol: float = 1e-6,
     max_iter: int = 10_000,
+    tick: Callable[[], object] = lambda: None,
 ) -> Solution:
     """Minimise loss(B) + alpha·Σ wᵢⱼ|Bᵢⱼ| until each target's relative duality gap is below `tol`.
 
@@ -30,6 +33,7 @@ def coordinate_descent(
 
     def run(first: int) -> None:
         _descend(*arrays, first, min(first + chunk, n_targets), max(float(alpha), 1e-300), float(tol), max_iter)
+        tick()
 
     thread_map(run, range(0, n_targets, chunk))
     return Solution([coef], float(report[:, 0].sum()), int(report[:, 1].max()), bool(report[:, 2].all()))

@@ -1,6 +1,6 @@
 """The solver that suits a problem."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,18 +22,22 @@ def solve(
     start: Sequence[np.ndarray] | None = None,
     tol: float = 1e-6,
     max_iter: int = 10_000,
+    tick: Callable[[], object] = lambda: None,
 ) -> Solution:
-    """Minimise a least-squares loss over a sum of blocks, each with its alpha or radius set."""
+    """Minimise a least-squares loss over a sum of blocks, each with its alpha or radius set.
+
+    `tick` is called after each piece of work.
+    """
     block = blocks[0]
     if len(blocks) > 1 or type(block) is not Sparse or block.alpha is None:
-        return proximal_gradient(loss, blocks, start=start, tol=tol, max_iter=max_iter)
+        return proximal_gradient(loss, blocks, start=start, tol=tol, max_iter=max_iter, callback=lambda _: tick())
     coef, n_sweeps = None if start is None else start[0], 0
     if not len(loss.gap_rows) and loss.cross.size > 5000 and _is_dense(loss, block, coef):
-        solution = sweeps(loss, block, start=coef, tol=tol, max_iter=min(max_iter, 40))
+        solution = sweeps(loss, block, start=coef, tol=tol, max_iter=min(max_iter, 40), tick=tick)
         if solution.converged:
             return solution
         coef, n_sweeps = solution.coef, solution.n_iter
-    solution = coordinate_descent(loss, block.alpha, block.weights, start=coef, tol=tol, max_iter=max_iter)
+    solution = coordinate_descent(loss, block.alpha, block.weights, start=coef, tol=tol, max_iter=max_iter, tick=tick)
     return replace(solution, n_iter=n_sweeps + solution.n_iter)
 
 

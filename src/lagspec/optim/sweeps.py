@@ -1,5 +1,7 @@
 """The lasso by coordinate descent on all targets at once, for solutions too dense for working sets."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lagspec.kernels import kernel
@@ -10,7 +12,15 @@ from lagspec.optim.structures import Sparse
 WIDTH = 128
 
 
-def sweeps(loss: LeastSquares, block: Sparse, *, start: np.ndarray | None, tol: float, max_iter: int) -> Solution:
+def sweeps(
+    loss: LeastSquares,
+    block: Sparse,
+    *,
+    start: np.ndarray | None,
+    tol: float,
+    max_iter: int,
+    tick: Callable[[], object] = lambda: None,
+) -> Solution:
     """Minimise loss(B) + alpha·R(B) for a loss without gaps; stop as `proximal_gradient` does.
 
     Features are taken WIDTH at a time, so that nearly all of an epoch's work is one matrix product.
@@ -30,6 +40,7 @@ def sweeps(loss: LeastSquares, block: Sparse, *, start: np.ndarray | None, tol: 
             slope = cross[:, part] - coef[:, :filled] @ gram[part, :filled].T
             objective -= _sweep(gram[part, part].copy(), slope, coef, weights, max(alpha, 1e-300), first)
         objectives.append(objective)
+        tick()
         if remaining_decrease(objectives) <= tol * objective:
             penalty = alpha * block.norm(coef)
             gap = duality_gap([block], coef, loss.hessian(coef) - cross, objective - penalty, penalty)

@@ -1,17 +1,18 @@
 """The RobustPCA estimator."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from tqdm import tqdm
 
 from lagspec.memory import require_memory
 from lagspec.optim.losses import Distance
 from lagspec.optim.proximal import proximal_gradient
 from lagspec.optim.structures import LowRank, as_blocks
+from lagspec.progress import counter
 from lagspec.robust.pursuit import Split, pursue
 from lagspec.series import whole_number
 
@@ -24,7 +25,7 @@ class RobustPCA(BaseEstimator):
     structure : None for principal component pursuit, which needs no settings. `Sparse(radius=…) +
         LowRank(radius=…)` minimises ½‖M − S − L‖² within those balls by AltPGD; alphas penalise instead.
     tol : pursuit's relative residual (by default 1e-7, and 1e-6 in float32), or AltPGD's relative objective (1e-6).
-    progress : show a progress bar.
+    progress : count the steps on standard error.
 
     Attributes
     ----------
@@ -50,13 +51,13 @@ class RobustPCA(BaseEstimator):
         copies = 2.2 if self.structure is None else 20
         require_memory(copies * matrix.size * np.dtype(dtype).itemsize, f"Robust PCA of shape {matrix.shape}")
         whole_number("max_iter", self.max_iter)
-        with tqdm(desc="Robust PCA", unit=" steps", disable=not self.progress) as bar:
+        with counter("Robust PCA", "steps", self.progress) as tick:
             if self.structure is None:
                 tol = self.tol or (1e-7 if dtype is np.float64 else 1e-6)
                 is_transposed = matrix.flags.f_contiguous and not matrix.flags.c_contiguous
-                split = pursue(matrix.T if is_transposed else matrix, dtype, tol, self.max_iter, bar.update)
+                split = pursue(matrix.T if is_transposed else matrix, dtype, tol, self.max_iter, tick)
             else:
-                split, is_transposed = self._constrained(matrix.astype(dtype), bar), False
+                split, is_transposed = self._constrained(matrix.astype(dtype), tick), False
         if not split.converged:
             warnings.warn(f"Robust PCA did not converge in {split.n_iter} iterations.", ConvergenceWarning, 2)
         self.low_rank_ = (split.low_rank.T if is_transposed else split.low_rank).reshape(array.shape)
@@ -65,7 +66,7 @@ class RobustPCA(BaseEstimator):
         self.n_features_in_ = matrix.shape[1]
         return self
 
-    def _constrained(self, matrix: np.ndarray, bar: tqdm) -> Split:
+    def _constrained(self, matrix: np.ndarray, tick: Callable[[], object]) -> Split:
         blocks = sorted(as_blocks(self.structure), key=lambda block: isinstance(block, LowRank))
         if [isinstance(block, LowRank) for block in blocks] != [False, True] or not all(b.is_set for b in blocks):
             raise ValueError("structure must be None, or a sparse block plus LowRank, each with a radius or alpha.")
@@ -75,7 +76,7 @@ class RobustPCA(BaseEstimator):
         matrix[missing] = 0
         loss = Distance(matrix, ~missing if missing.any() else None)
         solution = proximal_gradient(
-            loss, blocks, tol=self.tol or 1e-6, max_iter=self.max_iter, callback=lambda _: bar.update()
+            loss, blocks, tol=self.tol or 1e-6, max_iter=self.max_iter, callback=lambda _: tick()
         )
         sparse, low_rank = solution.blocks
         noise = float(np.std((matrix - sparse - low_rank)[~missing]))

@@ -1,6 +1,7 @@
 """The DynamicPCA estimator."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lagspec.memory import require_memory
+from lagspec.progress import counter
 from lagspec.series import (
     DataWarning,
     Recordings,
@@ -51,6 +53,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
     band : (low, high), to fit and pass only these frequencies.
     standardize : give every series unit variance first.
     pairs, window, shared_support, align, interpolation : `AS_PRINTED` sets these to the paper's method.
+    progress : count the five stages of a fit on standard error.
 
     Attributes
     ----------
@@ -78,6 +81,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         shared_support: bool = True,
         align: bool = True,
         interpolation: str = "fourier",
+        progress: bool = False,
     ) -> None:
         self.n_components = n_components
         self.n_nonzero = n_nonzero
@@ -91,34 +95,14 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         self.shared_support = shared_support
         self.align = align
         self.interpolation = interpolation
+        self.progress = progress
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Fit to a real or complex table (n_times, n_series), or to a list of recordings. `y` is unused."""
         series = as_recordings(X, allow_complex=True)
         band = self._check(*series.values.shape)
-        rough, unit = self._prepare(series)
-        pilot = Spectrum(rough, 0, self.window, self.pairs, series.starts)
-        resolving = 12 if band is None else max(12, round(2 / (band[1] - band[0])))
-        pilot = replace(
-            pilot, cutoff=min(resolving, longest_cutoff(pilot)) if self.cutoff == "auto" else int(self.cutoff)
-        )
-        # Choices are made in single precision; the answer on the chosen series is computed in double.
-        fixed = not self.shared_support and "auto" not in (self.n_components, self.n_nonzero, self.cutoff)
-        plan = make_plan(pilot, band, self.n_components, None if fixed else self.n_nonzero, self.cutoff == "auto")
-        self.n_components_, self.cutoff_ = plan.n_components, plan.cutoff
-        self.n_nonzero_ = int(self.n_nonzero or len(plan.support)) if fixed else len(plan.support)
-        self.n_frequencies_ = self._grid_size(plan, band)
-        self.names_, self.n_features_in_ = series.names, len(series.names)
-        frequencies, shares = frequency_grid(self.n_frequencies_, pilot.is_real)
-        self.support_ = plan.support if self.shared_support else np.arange(pilot.n_series)
-        cells = len(self.support_) * (plan.n_components + 4 if self.shared_support else len(self.support_))
-        require_memory(100.0 * len(frequencies) * cells + 16.0 * len(rough) * len(self.support_), "This DynamicPCA")
-        spectrum = replace(pilot, x=self._centred(series.values), cutoff=plan.cutoff)
-        warn_about_unit_roots(spectrum.x.real[1:], spectrum.x.real[:-1], len(rough) - 1, self.names_[self.support_])
-        bases, power = self._solve(spectrum, frequencies)
-        gain = band_gain(frequencies, band, 2 / self.n_frequencies_)
-        total = unit**2 * replace(pilot, cutoff=plan.cutoff).total_power(frequencies)
-        self._describe(bases, power, total, frequencies, shares, gain, pilot.is_real)
+        with counter("Fitting", "stages", self.progress) as tick:
+            self._fit(series, band, tick)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -205,6 +189,32 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
             )
         return self.band[0] / self.sampling_rate, self.band[1] / self.sampling_rate
 
+    def _fit(self, series: Recordings, band: Band, tick: Callable[[], object]) -> None:
+        rough, unit = self._prepare(series)
+        pilot = Spectrum(rough, 0, self.window, self.pairs, series.starts)
+        resolving = 12 if band is None else max(12, round(2 / (band[1] - band[0])))
+        pilot = replace(
+            pilot, cutoff=min(resolving, longest_cutoff(pilot)) if self.cutoff == "auto" else int(self.cutoff)
+        )
+        # Choices are made in single precision; the answer on the chosen series is computed in double.
+        fixed = not self.shared_support and "auto" not in (self.n_components, self.n_nonzero, self.cutoff)
+        plan = make_plan(pilot, band, self.n_components, None if fixed else self.n_nonzero, self.cutoff == "auto", tick)
+        self.n_components_, self.cutoff_ = plan.n_components, plan.cutoff
+        self.n_nonzero_ = int(self.n_nonzero or len(plan.support)) if fixed else len(plan.support)
+        self.n_frequencies_ = self._grid_size(plan, band)
+        self.names_, self.n_features_in_ = series.names, len(series.names)
+        frequencies, shares = frequency_grid(self.n_frequencies_, pilot.is_real)
+        self.support_ = plan.support if self.shared_support else np.arange(pilot.n_series)
+        cells = len(self.support_) * (plan.n_components + 4 if self.shared_support else len(self.support_))
+        require_memory(100.0 * len(frequencies) * cells + 16.0 * len(rough) * len(self.support_), "This DynamicPCA")
+        spectrum = replace(pilot, x=self._centred(series.values), cutoff=plan.cutoff)
+        warn_about_unit_roots(spectrum.x.real[1:], spectrum.x.real[:-1], len(rough) - 1, self.names_[self.support_])
+        bases, power = self._solve(spectrum, frequencies)
+        gain = band_gain(frequencies, band, 2 / self.n_frequencies_)
+        total = unit**2 * replace(pilot, cutoff=plan.cutoff).total_power(frequencies)
+        self._describe(bases, power, total, frequencies, shares, gain, pilot.is_real)
+        tick()
+
     def _prepare(self, series: Recordings) -> tuple[np.ndarray, float]:
         """Learn the mean and scale. Return the centred series in single precision, and their unit."""
         dtype = np.complex64 if np.iscomplexobj(series.values) else np.float32
@@ -212,7 +222,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         if np.isnan(rough.sum()):
             missing = np.isnan(rough)
             names = some(series.names[missing.any(axis=0)])
-            warnings.warn(f"{missing.sum()} values are missing, in {names}; they count as the mean.", DataWarning, 3)
+            warnings.warn(f"{missing.sum()} values are missing, in {names}; they count as the mean.", DataWarning, 4)
             rough[missing] = 0
         self.scale_ = spread if self.standardize else np.ones_like(spread)
         sizes = np.where(rough.any(axis=0), spread / self.scale_, 0)

@@ -1,5 +1,6 @@
 """The order in which a fit settles whatever the user left open."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,15 +19,22 @@ class Plan:
     cutoff: int
 
 
-def make_plan(pilot: Spectrum, band: Band, n_components: Any, n_nonzero: Any, tune_cutoff: bool) -> Plan:
-    """Components on the screened series, then the support among all series, then the cutoff on that support."""
+def make_plan(
+    pilot: Spectrum, band: Band, n_components: Any, n_nonzero: Any, tune_cutoff: bool, tick: Callable[[], object]
+) -> Plan:
+    """Components on the screened series, then the support among all series, then the cutoff on that support.
+
+    `tick` is called after the screening and after each of the three.
+    """
     support = screened = np.arange(pilot.n_series)
     size = SMALL if n_nonzero in ("auto", None) else max(n_nonzero + 16, 3 * n_nonzero // 2)
     size = max(size, SMALL if n_components == "auto" else 2 * n_components)
     if pilot.n_series > size and n_nonzero is not None:
         x = pilot.x if band is None else _band_passed(pilot.x, band)
         screened = screen(x, size, np.inf if n_nonzero == "auto" else 0.8 * n_nonzero)
+    tick()
     q = choose_components(pilot.of(screened), band) if n_components == "auto" else n_components
+    tick()
     if n_nonzero == "auto":
         support = choose_support(pilot, band, q, screened)
         # Screening favours the strongest factors, and a support that outgrew it may hold more.
@@ -40,7 +48,10 @@ def make_plan(pilot: Spectrum, band: Band, n_components: Any, n_nonzero: Any, tu
         frequencies = band_grid(pilot.cutoff + 1, pilot.is_real, band)[0]
         support = screened[first_support(pilot.of(screened), frequencies, q, n_nonzero)]
         support = settle_support(pilot, frequencies, q, support)
-    return Plan(q, support, choose_cutoff(pilot.of(support), band, q) if tune_cutoff else pilot.cutoff)
+    tick()
+    cutoff = choose_cutoff(pilot.of(support), band, q) if tune_cutoff else pilot.cutoff
+    tick()
+    return Plan(q, support, cutoff)
 
 
 def _band_passed(x: np.ndarray, band: tuple[float, float]) -> np.ndarray:

@@ -40,6 +40,18 @@ def sample_var(coefs: np.ndarray, n_times: int, rng: np.random.Generator) -> np.
     return run(coefs, np.zeros(coefs.shape[:2]), rng.standard_normal((n_times + 100, coefs.shape[1])))[100:]
 
 
+def sample_noise(kind: str, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Noise of unit variance: "gaussian", "correlated" at 0.5, or "garch" with one volatility for all series."""
+    shocks = rng.standard_normal(shape)
+    if kind == "correlated":
+        return (shocks + rng.standard_normal((shape[0], 1))) / 2**0.5
+    variance = 1.0
+    for row in shocks if kind == "garch" else []:
+        row *= variance**0.5
+        variance = 0.05 + 0.15 * row[0] ** 2 + 0.8 * variance
+    return shocks
+
+
 def spectral_peak(transition: np.ndarray) -> float:
     """κ_max: 2π times the largest eigenvalue of the spectral density, over 17 frequencies."""
     polynomials = np.eye(len(transition)) - np.exp(-1j * np.linspace(0, np.pi, 17))[:, None, None] * transition

@@ -48,7 +48,7 @@ class VAR(BaseEstimator):
     adaptive : whether tuning adds a reweighted second stage; "auto" keeps it if it scores better.
     criterion : "validation" on later rows, "aic" or "bic". "auto" validates, but least squares uses BIC.
     tol : the objective ends within this of its minimum, relative.
-    progress : show a progress bar while tuning.
+    progress : count the steps of tuning and solving on standard error.
 
     Attributes
     ----------

@@ -3,17 +3,18 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
-from tqdm import tqdm
 
 from lagspec.kernels import threads_for
 from lagspec.memory import require_memory
 from lagspec.optim.solve import solve
 from lagspec.optim.structures import Sparse, Structure, as_blocks
+from lagspec.progress import counter
 from lagspec.series import Recordings, one_of, some, whole_number
 from lagspec.var import tuning
 from lagspec.var.design import Design
@@ -74,8 +75,8 @@ def _fit(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
     choice, path = None, list[dict[str, Any]]()
     if fewest < lags or not all(block.is_set for block in blocks):
         criterion = settings.criterion if settings.criterion != "auto" else "validation" if blocks else "bic"
-        with tqdm(desc="Tuning", unit=" fits", disable=not settings.progress) as bar:
-            tuner = tuning.Tuner(blocks, criterion, settings.own_lags, settings.adaptive, path, bar.update)
+        with counter("Tuning", "fits", settings.progress) as tick:
+            tuner = tuning.Tuner(blocks, criterion, settings.own_lags, settings.adaptive, path, tick)
             lags, choice = tuning.choose_lags(design, fewest, tuner)
         design = design_for(lags, _precision(settings, series, blocks, lags), design)
     if not blocks:
@@ -85,10 +86,12 @@ def _fit(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
         blocks = tuning.finish(design, loss, blocks, choice)
     elif settings.own_lags == "free":
         blocks = tuning.free_own_lags(design, blocks)
-    solution = solve(loss, blocks, tol=settings.tol, max_iter=settings.max_iter)
-    if loss.gram.dtype == np.float32 and not (solution.converged and solution.objective >= 0.02 * loss.at_zero):
-        design = design_for(lags, np.float64)
-        solution = solve(design.loss(), blocks, tol=settings.tol, max_iter=settings.max_iter)
+    with counter("Solving", "steps", settings.progress) as tick:
+        solver = partial(solve, blocks=blocks, tol=settings.tol, max_iter=settings.max_iter, tick=tick)
+        solution = solver(loss)
+        if loss.gram.dtype == np.float32 and not (solution.converged and solution.objective >= 0.02 * loss.at_zero):
+            design = design_for(lags, np.float64)
+            solution = solver(design.loss())
     if not solution.converged:
         message = f"The solver did not converge in {solution.n_iter} iterations; raise max_iter or the penalty."
         warnings.warn(message, ConvergenceWarning, stacklevel=4)

@@ -1,0 +1,16 @@
+"""Progress of work whose length is not known beforehand."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+
+@contextmanager
+def counter(task: str, unit: str, shown: bool) -> Iterator[Callable[[], object]]:
+    """A function to call after each unit of work."""
+    if not shown:  # even a disabled bar costs as much as a small fit's iteration
+        yield lambda: None
+        return
+    with tqdm(desc=task, unit=f" {unit}") as bar:
+        yield bar.update
