@@ -35,6 +35,12 @@ def test_false_discoveries_are_controlled(kind, d, n_times, rng):
     assert power > 0.4
 
 
+def test_volatile_rows_of_high_leverage_do_not_inflate_the_tests(rng):
+    """Three rows for each predictor is where least squares hides the most noise."""
+    tables = [VAR().fit(sample_noise("garch", (190, 60), rng)).network(1) for _ in range(30)]
+    assert np.mean([np.mean(table["p_value"] < 0.01) for table in tables]) < 0.01
+
+
 def test_white_noise_has_uniform_p_values_and_mostly_no_edges(rng):
     models = [VAR().fit(rng.standard_normal((200, 15))) for _ in range(40)]
     assert np.mean([len(edges_or_none(model)) == 0 for model in models]) >= 0.85

@@ -87,19 +87,24 @@ def debiased_tests(design: Design, coef: np.ndarray, is_sparse: bool) -> Tests:
         # The ridge gives duplicate series an instrument of zero, and so no edges, where no test can tell them apart.
         precision = np.linalg.inv(gram + 1e-10 * np.eye(n_features))
         instruments = predictors @ (precision / precision.diagonal())
+        leverage = instruments * predictors @ precision.diagonal() / n_rows + np.square(design.basis).sum(axis=1)
         support = np.broadcast_to(np.isfinite(norms), coef.shape)
     else:
         instruments, support = _nodewise_residuals(predictors, gram), coef != 0
+        leverage = np.zeros(n_rows)
     fitted, residuals, used = _refit(design, predictors, targets, gram, support, is_exact)
     # A coefficient that was picked for its fit takes about two degrees of freedom from the residual.
     spare = np.maximum(design.counts - (1 if is_exact else 2) * used - design.basis.shape[1], 1)
     product = 0 if is_exact else residuals.T @ instruments  # exact residuals are orthogonal to every predictor
     residuals *= np.sqrt(design.counts / spare)
+    # Least squares passes closest to rows of high leverage, and in a volatile spell those are the noisy ones.
+    # So the variance weighs the rows as leave-one-out errors would.
+    errors = residuals * ((1 - leverage.mean()) / (1 - leverage).clip(0.01))[:, None]
     seen = np.ones((n_rows, 1)) if design.observed is None else design.observed.astype(float)
     slope, squares = seen.T @ (instruments * predictors), np.square(instruments)
     score = product + fitted * slope
-    variance = _rough_product(np.square(residuals), squares)
-    variance += 2 * fitted * _rough_product(residuals, squares * instruments) + fitted**2 * (
+    variance = _rough_product(np.square(errors), squares)
+    variance += 2 * fitted * _rough_product(errors, squares * instruments) + fitted**2 * (
         seen.T @ np.square(squares)
     )
     variance *= np.maximum(1 + 2 * _autocorrelations(residuals).T @ _autocorrelations(instruments), 1)
