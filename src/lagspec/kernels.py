@@ -13,6 +13,8 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_CORES = os.cpu_count() or 1
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a loop with numba: cached, free of the GIL, and vectorised with infinities intact."""
@@ -28,14 +30,18 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _n_threads() -> int:
+    return min([_CORES, *(library.num_threads for library in _blas().lib_controllers)])
+
+
 def threads_for(n_products: float) -> AbstractContextManager[Any]:
     """Hold a job to one thread if its matrix products, of about this many terms, are too small to share."""
-    return _blas().limit(limits=1) if n_products < 1e8 else nullcontext()
+    return _blas().limit(limits=1) if n_products < 1e8 and _n_threads() > 1 else nullcontext()
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map over items on as many threads as BLAS may use, so that one setting limits both."""
-    n_threads = min([len(items), os.cpu_count() or 1, *(library["num_threads"] for library in _blas().info())])
+    n_threads = min(len(items), _n_threads())
     if n_threads <= 1:
         return [function(item) for item in items]
     with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:

@@ -83,12 +83,12 @@ def centre_and_scale(series: Recordings, centre: bool, scale: bool, dtype: Any) 
     A centred constant series becomes exactly zero and keeps a spread of 1.
     """
     values = series.values
-    mean = values.mean(axis=0, dtype=np.result_type(values, float))
+    mean = (values if centre else values[:1]).mean(axis=0, dtype=np.result_type(values, float))
     for column in np.flatnonzero(np.isnan(mean)):
         if np.isnan(values[:, column]).all():
             raise ValueError(f"Series {series.names[column]!r} has no values.")
         mean[column] = np.nanmean(values[:, column])
-    mean *= centre
+    mean *= centre  # without centring, the first row was enough to find series with no values
     out, spread = np.empty(values.shape, dtype), np.ones(len(mean))
     # Scaling by a power of two is exact, and keeps squares in range whatever the units.
     unit = 2.0 ** -np.frexp(np.fmax.reduce(np.abs(values[:: len(values) // 64 + 1]), initial=0.0))[1] if scale else 1

@@ -12,7 +12,8 @@ from lagspec.optim.stopping import Solution
 from lagspec.optim.structures import Sparse, Structure
 from lagspec.optim.sweeps import sweeps
 
-DENSE = 0.1  # the share of non-zeros above which sweeps beat working sets
+# Numbers of features, and the share of non-zeros above which sweeps beat working sets there
+CROSSOVER = ((500, 1000), (0.1, 0.2))
 
 
 def solve(
@@ -43,10 +44,10 @@ def solve(
 
 def _is_dense(loss: LeastSquares, block: Sparse, start: np.ndarray | None) -> bool:
     """Whether the start, or a rough solution for a few targets, has too many non-zeros for working sets to pay."""
-    rows = slice(None, None, len(loss.cross) // 4 + 1)
+    rows, dense = slice(None, None, len(loss.cross) // 4 + 1), np.interp(len(loss.gram), *CROSSOVER)
     if start is not None:
-        return bool(np.mean(start[rows] != 0) > DENSE)
+        return bool(np.mean(start[rows] != 0) > dense)
     few = replace(loss, cross=loss.cross[rows].copy(), energy=loss.energy[rows].copy())
     weights = None if block.weights is None else np.asarray(block.weights)[rows]
     pilot = coordinate_descent(few, block.alpha or 0.0, weights, tol=1e-2, max_iter=30)
-    return bool(np.mean(pilot.coef != 0) > DENSE)
+    return bool(np.mean(pilot.coef != 0) > dense)

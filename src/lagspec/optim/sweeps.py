@@ -9,7 +9,7 @@ from lagspec.optim.losses import LeastSquares
 from lagspec.optim.stopping import Solution, duality_gap, gap_allowance, remaining_decrease
 from lagspec.optim.structures import Sparse
 
-WIDTH = 128
+WIDTH = 64
 
 
 def sweeps(
@@ -24,53 +24,58 @@ def sweeps(
     """Minimise loss(B) + alpha·R(B) for a loss without gaps; stop as `proximal_gradient` does.
 
     Features are taken WIDTH at a time, so that nearly all of an epoch's work is one matrix product.
+    The work arrays have a row for each feature, so that the rest is vector arithmetic across targets.
     """
-    gram, cross, alpha = loss.gram, loss.cross, block.alpha or 0.0
-    coef = np.zeros_like(cross) if start is None else start.astype(cross.dtype, order="C")
-    weights = np.ones((1, len(gram))) if block.weights is None else np.ascontiguousarray(block.weights, float)
+    gram, cross, alpha = loss.gram, loss.cross.T.copy(), block.alpha or 0.0
+    coef = np.zeros_like(cross) if start is None else start.T.astype(cross.dtype, order="C")
+    weights = np.ones((1, cross.shape[1])) if block.weights is None else np.transpose(block.weights)
+    # The cap keeps ∞·0 from arising.
+    penalties = np.minimum(max(alpha, 1e-300) * weights, np.finfo(cross.dtype).max / 4).astype(cross.dtype, order="C")
     objective = loss.at_zero
     if start is not None:
         coef[np.broadcast_to(np.isinf(weights), coef.shape)] = 0
-        objective += float(np.sum(coef * (loss.hessian(coef) / 2 - cross), dtype=float)) + alpha * block.norm(coef)
-    objectives = [objective]
+        objective += float(np.sum(coef * (gram @ coef / 2 - cross), dtype=float)) + alpha * block.norm(coef.T)
+    objectives, converged = [objective], False
     for n_iter in range(1, max_iter + 1):
         for first in range(0, len(gram), WIDTH):
             part = slice(first, first + WIDTH)
             filled = first if n_iter == 1 and start is None else len(gram)
-            slope = cross[:, part] - coef[:, :filled] @ gram[part, :filled].T
-            objective -= _sweep(gram[part, part].copy(), slope, coef, weights, max(alpha, 1e-300), first)
+            slope = cross[part] - gram[part, :filled] @ coef[:filled]
+            objective -= _sweep(gram, slope, coef, penalties, first)
         objectives.append(objective)
         tick()
         if remaining_decrease(objectives) <= tol * objective:
-            penalty = alpha * block.norm(coef)
-            gap = duality_gap([block], coef, loss.hessian(coef) - cross, objective - penalty, penalty)
-            if gap <= gap_allowance(tol) * objective:
-                return Solution([coef], objective, n_iter, True)
-    return Solution([coef], objective, max_iter, False)
+            penalty = alpha * block.norm(coef.T)
+            gap = duality_gap([block], coef.T, (gram @ coef - cross).T, objective - penalty, penalty)
+            if converged := gap <= gap_allowance(tol) * objective:
+                break
+    return Solution([coef.T.copy()], objective, n_iter, converged)
 
 
 @kernel
-def _sweep(
-    gram: np.ndarray, slope: np.ndarray, coef: np.ndarray, weights: np.ndarray, alpha: float, first: int
-) -> float:
-    """Update features first.. of every target once, in place. Return the objective's decrease."""
-    decrease, width = 0.0, len(gram)
-    for tile in range(0, len(coef), 16):
-        for j in range(width):
-            curvature = gram[j, j]
-            if curvature <= 0:
-                continue
-            inverse = 1.0 / curvature
-            # Targets are independent, so running through several keeps the processor's pipeline full.
-            for i in range(tile, min(tile + 16, len(coef))):
-                old, penalty = coef[i, first + j], alpha * weights[min(i, len(weights) - 1), first + j]
-                pull = slope[i, j] + curvature * old
-                if old == 0 and abs(pull) <= penalty:
-                    continue
-                coef[i, first + j] = (pull - min(max(pull, -penalty), penalty)) * inverse
-                new = coef[i, first + j]
-                step = new - old
-                decrease += step * (slope[i, j] - 0.5 * curvature * step) - penalty * (abs(new) - abs(old))
-                for k in range(width):
-                    slope[i, k] -= step * gram[j, k]
+def _sweep(gram: np.ndarray, slope: np.ndarray, coef: np.ndarray, penalties: np.ndarray, first: int) -> float:
+    """Update features first.. of every target once, in place. Return the objective's decrease.
+
+    A feature's row of `slope` is brought up to date with the steps before it, and then replaced by its own step.
+    """
+    decrease, n_targets = 0.0, slope.shape[1]
+    for j in range(len(slope)):
+        pulls, row, moments = slope[j], coef[first + j], gram[first + j, first:]
+        for k in range(0, j - 3, 4):  # four at a time, which saves loads and stores
+            a, b, c, d = moments[k], moments[k + 1], moments[k + 2], moments[k + 3]
+            for i in range(n_targets):
+                pulls[i] -= a * slope[k, i] + b * slope[k + 1, i] + c * slope[k + 2, i] + d * slope[k + 3, i]
+        for k in range(j - j % 4, j):
+            for i in range(n_targets):
+                pulls[i] -= moments[k] * slope[k, i]
+        curvature, penalty = moments[j], penalties[min(first + j, len(penalties) - 1)]
+        if curvature <= 0:
+            pulls[:] = 0
+            continue
+        for i in range(n_targets):
+            old, pull = row[i], pulls[i] + curvature * row[i]
+            new = (pull - min(max(pull, -penalty[i]), penalty[i])) / curvature
+            step = new - old
+            decrease += step * (pulls[i] - 0.5 * curvature * step) - penalty[i] * (abs(new) - abs(old))
+            row[i], pulls[i] = new, step
     return decrease

@@ -104,9 +104,7 @@ def debiased_tests(design: Design, coef: np.ndarray, is_sparse: bool) -> Tests:
     slope, squares = seen.T @ (instruments * predictors), np.square(instruments)
     score = product + fitted * slope
     variance = _rough_product(np.square(errors), squares)
-    variance += 2 * fitted * _rough_product(errors, squares * instruments) + fitted**2 * (
-        seen.T @ np.square(squares)
-    )
+    variance += 2 * fitted * _rough_product(errors, squares * instruments) + fitted**2 * (seen.T @ np.square(squares))
     variance *= np.maximum(1 + 2 * _autocorrelations(residuals).T @ _autocorrelations(instruments), 1)
     valid = (squares.mean(axis=0) > 1e-8) & (variance > 0) & (slope > 0)
     scores = np.divide(score, np.sqrt(np.abs(variance)), out=np.zeros_like(score), where=valid)

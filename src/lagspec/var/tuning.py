@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class Trial:
     fits: list[list[np.ndarray]]
     scores: np.ndarray
 
-    @property
+    @cached_property
     def score(self) -> float:
         return float(self.scores.mean())
 
