@@ -6,6 +6,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run side by side
 os.environ.setdefault("MPLBACKEND", "agg")
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -43,6 +44,12 @@ def mirror():
 def reference():
     """Other programs' results and published files, kept beside the mirror."""
     return present(MIRROR.parent / "reference")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
 
 
 @pytest.fixture

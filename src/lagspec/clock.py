@@ -62,4 +62,4 @@ def _date_step(times: pd.DatetimeIndex) -> pd.DateOffset | pd.Timedelta:
 
 
 def _skips_weekends(times: pd.DatetimeIndex) -> bool:
-    return bool(times.dayofweek.nunique() < 7 or (times.dayofweek > 4).mean() < 0.1)
+    return bool(times.day_of_week.nunique() < 7 or (times.day_of_week > 4).mean() < 0.1)

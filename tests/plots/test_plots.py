@@ -1,6 +1,5 @@
 import io
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,10 +14,9 @@ NAMES = [r"$\frac$", "_hidden", "US$ and HK$", "d", "e", "f"]
 
 @pytest.fixture
 def frame(rng):
-    yield pd.DataFrame(
+    return pd.DataFrame(
         delayed_model(6, 1, 6, rng).sample(400, rng), pd.period_range("1980", periods=400, freq="M"), NAMES
     )
-    plt.close("all")
 
 
 def texts(figure):

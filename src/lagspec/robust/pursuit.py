@@ -79,7 +79,7 @@ def pursue(matrix: np.ndarray, dtype: Any, tol: float, max_iter: int, tick: Call
         earlier, noise, cut = noise, _spread(seen - fitted), weight * threshold
         is_stalled = noise > 0.75 * earlier
         # L can move only by about `cut` in a step. Lowering τ while it still moves that fast would freeze it.
-        decay = 1 / np.interp(np.abs(fitted - before).max(initial=0) / cut, [0.1, 0.4, 0.8], [2.2, 1.5, 1.2])
+        decay = 1 / np.interp(np.abs(fitted - before).max(initial=0) / (cut or 1), [0.1, 0.4, 0.8], [2.2, 1.5, 1.2])
         step = partial(_step_strip, matrix, factors, work, dual, 1 / unit, cut, float(decay))
         residual = sum(thread_map(step, strips) if matrix.size > 2**21 else map(step, strips))
         tick()

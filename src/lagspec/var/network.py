@@ -108,7 +108,7 @@ def debiased_tests(design: Design, coef: np.ndarray, is_sparse: bool) -> Tests:
     variance *= np.maximum(1 + 2 * _autocorrelations(residuals).T @ _autocorrelations(instruments), 1)
     valid = (squares.mean(axis=0) > 1e-8) & (variance > 0) & (slope > 0)
     scores = np.divide(score, np.sqrt(np.abs(variance)), out=np.zeros_like(score), where=valid)
-    return Tests(np.divide(score, slope * norms, out=np.zeros_like(score), where=valid), scores, residuals)
+    return Tests(np.divide(score / norms, slope, out=np.zeros_like(score), where=valid), scores, residuals)
 
 
 def misspecified(design: Design, residuals: np.ndarray) -> np.ndarray:
