@@ -57,7 +57,8 @@ CAPTIONS = {
         "20%, against forecasting the mean."
     ),
     "var_sp500_scores": (
-        "S&P 500: out-of-sample R², and the Granger edges that survive at a false-discovery rate of 10%."
+        "S&P 500: out-of-sample R², the Granger edges that survive at a false-discovery rate of 10%, "
+        "and the least p-value of all tests."
     ),
     "highway": (
         "VAR slides: the background of the Highway video (LRSLibrary), with masks scored against the labels of the "

@@ -26,7 +26,8 @@ def section(result: DcaResult) -> Section:
     page.table(
         "held_out",
         result.held_out,
-        "The share of variance explained in the last fifth of the data, by fits to the rest. The mean scores 0.",
+        "The share of variance explained in the last fifth of the data, by fits to the rest, "
+        "which make their own choices. The mean scores 0.",
     )
     page.heading("Components")
     names = model.get_feature_names_out()

@@ -85,7 +85,7 @@ def _backtest(page: Section, result: VarResult) -> None:
     )
     page.table(
         "backtest",
-        scores.reset_index(),
+        scores.rename_axis("method").reset_index(),
         "Squared error over each series' variance, averaged; and R² against the mean. "
         "Every fit and choice used earlier rows only.",
     )

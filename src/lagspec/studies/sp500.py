@@ -48,6 +48,7 @@ def study(cache: str, file: str, density: float) -> dict[str, pd.DataFrame]:
         networks.append(edges.assign(pair=label))
         r2 = model.backtest(panel, len(panel) - n_train, refit_every=len(panel)).scores.loc["var", "r2"]
         counts = {"edges": len(edges), "tests": edges.attrs["n_tests"], "untested": len(edges.attrs["untested"])}
+        counts["least_p"] = model.network(fdr=1)["p_value"].min()
         tuned = {"stocks": len(tickers), "nonzero": np.count_nonzero(model.coefs_), "r2": r2, **counts}
         scores.append({"pair": label, "method": "self-tuned", **tuned})
     return {
