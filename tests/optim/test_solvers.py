@@ -10,6 +10,7 @@ from lagspec.optim.coordinate import coordinate_descent
 from lagspec.optim.losses import LeastSquares, times
 from lagspec.optim.proximal import proximal_gradient
 from lagspec.optim.solve import solve
+from lagspec.optim.stopping import duality_gap
 from lagspec.optim.sweeps import sweeps
 from lagspec.studies.fnsl import fnsl
 
@@ -121,3 +122,22 @@ def test_large_weighted_lasso_meets_its_optimality_conditions_on_any_threads(alp
 def test_sparse_product_equals_the_dense_one(rng):
     coef, matrix = rng.integers(-3, 3, (300, 400)) * (rng.random((300, 400)) < 0.01), rng.integers(-3, 3, (400, 260))
     assert_array_equal(times(coef.astype(float), matrix.astype(float)), coef @ matrix)
+
+
+@pytest.mark.parametrize("setting", ["alpha", "radius"])
+def test_the_duality_gap_bounds_the_excess_and_vanishes_at_the_optimum(setting, rng):
+    loss = LeastSquares.from_samples(*samples(rng, 40, 12, 6))
+    best = solve(loss, [Sparse(0.1)], tol=1e-13).coef
+    block = Sparse(0.1) if setting == "alpha" else Sparse(radius=np.abs(best).sum())
+
+    def objective_and_gap(coef):
+        gradient, penalty = loss.hessian(coef) - loss.cross, (block.alpha or 0) * np.abs(coef).sum()
+        value = loss.at_zero + np.vdot(coef, gradient - loss.cross) / 2
+        return value + penalty, duality_gap([block], coef, gradient, value, penalty)
+
+    least, gap = objective_and_gap(best)
+    assert gap < 1e-9
+    for size in np.logspace(-5, 0, 30):
+        near = Sparse().project(best + size * rng.standard_normal(best.shape), np.abs(best).sum())
+        objective, gap = objective_and_gap(near)
+        assert 0 < objective - least <= gap

@@ -70,7 +70,8 @@ def proximal_gradient(
             break
         scale = max(value + penalty, FLOOR * at_zero)
         if tol and n_iter >= next_check and (not length or remaining_decrease(objectives) <= tol * scale):
-            if not length or duality_gap(blocks, total(x), gradient, value, penalty) <= gap_allowance(tol) * scale:
+            allowance = gap_allowance(tol, n_iter) * scale
+            if not length or duality_gap(blocks, total(x), gradient, value, penalty) <= allowance:
                 return Solution(x, value + penalty, n_iter, True)
             next_check = n_iter + n_iter // 10
         age = 0 if is_spectral or (n_iter > 1 and objectives[-1] > objectives[-2]) else age + 1

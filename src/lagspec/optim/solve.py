@@ -13,7 +13,7 @@ from lagspec.optim.structures import Sparse, Structure
 from lagspec.optim.sweeps import sweeps
 
 # Numbers of features, and the share of non-zeros above which sweeps beat working sets there
-CROSSOVER = ((500, 1000), (0.1, 0.2))
+CROSSOVER = ((500, 1000), (0.09, 0.15))
 
 
 def solve(

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from lagspec.optim.structures import Structure
+from lagspec.optim.structures import Sparse, Structure, largest_ratio
 
 # An exact fit has objective zero, so tolerances are relative to at least this share of the loss at zero.
 FLOOR = 1e-9
@@ -30,9 +30,12 @@ def total(blocks: Sequence[np.ndarray]) -> np.ndarray:
     return reduce(np.add, blocks)
 
 
-def gap_allowance(tol: float) -> float:
-    """The relative duality gap that goes with `tol`: it shrinks only as the root of the objective's excess."""
-    return 0.3 * tol**0.5
+def gap_allowance(tol: float, n_iter: int) -> float:
+    """The relative duality gap that goes with `tol`: it shrinks only as the root of the objective's excess.
+
+    A long run shows a flat valley, where the same gap hides a larger excess.
+    """
+    return 0.3 * tol**0.5 / min(max(n_iter / 30, 1) ** 2, 15)
 
 
 def remaining_decrease(objectives: Sequence[float]) -> float:
@@ -53,6 +56,8 @@ def duality_gap(
     blocks: Sequence[Structure], coef: np.ndarray, gradient: np.ndarray, loss: float, penalty: float
 ) -> float:
     """The gap to the dual point given by the residual, scaled down until it is feasible."""
+    if len(blocks) == 1 and type(blocks[0]) is Sparse:
+        return _gap_by_target(blocks[0], coef, gradient, loss, penalty)
     scale, support = 1.0, 0.0
     for block in blocks:
         if block.radius is not None:
@@ -60,3 +65,22 @@ def duality_gap(
         elif block.alpha:
             scale = min(scale, block.alpha / max(block.dual_norm(gradient), block.alpha))
     return abs((1 - scale) ** 2 * loss + scale * (float(np.vdot(gradient, coef)) + support) + penalty)
+
+
+def _gap_by_target(block: Sparse, coef: np.ndarray, gradient: np.ndarray, loss: float, penalty: float) -> float:
+    """An ℓ1 norm lets each target's residual have a scale of its own, which gives a far smaller gap.
+
+    A ball counts as a penalty. Its multiplier is the one that the solution implies, or else the least that
+    needs no scaling.
+    """
+    pulls = largest_ratio(np.abs(gradient), block.weights, axis=1).astype(float)
+    slopes = np.einsum("ij,ij->i", gradient, coef).astype(float)
+
+    def gap(alpha: float, cost: float) -> float:
+        scales = alpha / np.maximum(pulls, alpha) if alpha > 0 else np.ones(len(pulls))
+        return abs(float((1 - scales.min()) ** 2 * loss + scales @ slopes + cost))
+
+    if block.radius is None:
+        return gap(block.alpha or 0.0, penalty)
+    implied = -slopes.sum() / block.radius if block.radius and slopes.sum() < 0 else pulls.max()
+    return min(gap(alpha, alpha * block.radius) for alpha in (implied, pulls.max()))

@@ -276,9 +276,10 @@ def as_blocks(structure: Any) -> list[Structure]:
     return [NAMED[name]() for name in names]
 
 
-def largest_ratio(magnitudes: np.ndarray, weights: np.ndarray | None) -> float:
+def largest_ratio(magnitudes: np.ndarray, weights: Any, axis: int | None = None) -> Any:
     """The largest magnitude per unit of weight, among those that are penalised."""
-    return float((magnitudes if weights is None else _ratio(magnitudes, weights)).max())
+    ratios = magnitudes if weights is None else _ratio(magnitudes, np.asarray(weights))
+    return float(ratios.max()) if axis is None else ratios.max(axis=axis)
 
 
 def _short_gram(x: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ def sweeps(
 
     Features are taken WIDTH at a time, so that nearly all of an epoch's work is one matrix product.
     The work arrays have a row for each feature, so that the rest is vector arithmetic across targets.
+    The slower the objective falls, the further each step overshoots (successive over-relaxation).
     """
     gram, cross, alpha = loss.gram, loss.cross.T.copy(), block.alpha or 0.0
     coef = np.zeros_like(cross) if start is None else start.T.astype(cross.dtype, order="C")
@@ -35,28 +36,33 @@ def sweeps(
     if start is not None:
         coef[np.broadcast_to(np.isinf(weights), coef.shape)] = 0
         objective += float(np.sum(coef * (gram @ coef / 2 - cross), dtype=float)) + alpha * block.norm(coef.T)
-    objectives, converged = [objective], False
+    objectives, converged, reach = [objective], False, 1.0
     for n_iter in range(1, max_iter + 1):
         for first in range(0, len(gram), WIDTH):
             part = slice(first, first + WIDTH)
             filled = first if n_iter == 1 and start is None else len(gram)
             slope = cross[part] - gram[part, :filled] @ coef[:filled]
-            objective -= _sweep(gram, slope, coef, penalties, first)
+            objective -= _sweep(gram, slope, coef, penalties, first, cross.dtype.type(reach))
         objectives.append(objective)
         tick()
+        if n_iter > 1 and (before := objectives[-3] - objectives[-2]) > 0:
+            reach = 1 + min(0.3, 0.5 * (max(objectives[-2] - objective, 0) / before) ** 0.5)
         if remaining_decrease(objectives) <= tol * objective:
             penalty = alpha * block.norm(coef.T)
             gap = duality_gap([block], coef.T, (gram @ coef - cross).T, objective - penalty, penalty)
-            if converged := gap <= gap_allowance(tol) * objective:
+            if converged := gap <= gap_allowance(tol, n_iter) * objective:
                 break
     return Solution([coef.T.copy()], objective, n_iter, converged)
 
 
 @kernel
-def _sweep(gram: np.ndarray, slope: np.ndarray, coef: np.ndarray, penalties: np.ndarray, first: int) -> float:
+def _sweep(
+    gram: np.ndarray, slope: np.ndarray, coef: np.ndarray, penalties: np.ndarray, first: int, reach: float
+) -> float:
     """Update features first.. of every target once, in place. Return the objective's decrease.
 
     A feature's row of `slope` is brought up to date with the steps before it, and then replaced by its own step.
+    `reach` lengthens the steps; any value under 2 lowers the objective.
     """
     decrease, n_targets = 0.0, slope.shape[1]
     for j in range(len(slope)):
@@ -72,9 +78,10 @@ def _sweep(gram: np.ndarray, slope: np.ndarray, coef: np.ndarray, penalties: np.
         if curvature <= 0:
             pulls[:] = 0
             continue
+        stiffness = curvature / reach
         for i in range(n_targets):
-            old, pull = row[i], pulls[i] + curvature * row[i]
-            new = (pull - min(max(pull, -penalty[i]), penalty[i])) / curvature
+            old, pull = row[i], pulls[i] + stiffness * row[i]
+            new = (pull - min(max(pull, -penalty[i]), penalty[i])) / stiffness
             step = new - old
             decrease += step * (pulls[i] - 0.5 * curvature * step) - penalty[i] * (abs(new) - abs(old))
             row[i], pulls[i] = new, step
