@@ -41,9 +41,13 @@ class Validation(Fold):
         on_free = np.hstack([inverse @ train.lagged(lag) for lag in range(1, train.lags + 1)])
         self.predictors = (test.predictors() - free @ on_free).T.astype(dtype, order="C")
         self.targets = (test.lagged(0) - free @ train.on_free(train.lagged(0))).T.astype(dtype, order="C")
-        self.test = test
+        self.test, self.moments = test, None
+        if test.observed is None and len(free) > 3 * len(self.predictors):  # then moments are the cheaper way to score
+            self.moments = LeastSquares.from_samples(self.predictors.T, self.targets.T)
 
     def score(self, blocks: Sequence[Structure], parts: Sequence[np.ndarray]) -> np.ndarray:
+        if self.moments is not None:
+            return _log(residual_variance(self.moments, total(parts)), self.loss)
         errors = self.test.masked((self.targets - times(total(parts), self.predictors)).T)
         return _log(np.einsum("ij,ij->j", errors, errors) / np.maximum(self.test.counts, 1), self.loss)
 
