@@ -7,6 +7,8 @@ benchmark:
       - {d: 100, n: 1000, density: 0.35, lags: 1}
       - {d: 100, n: 60, density: 0.02, lags: 1}
       - {d: 100, n: 1000, density: 0.02, lags: 4}
+      - {d: 150, n: 300, density: 0.2, lags: 4}
+      - {d: 600, n: 300, density: 0.3, lags: 1}
       - {d: 500, n: 2000, density: 0.35, lags: 1}
       - {d: 500, n: 250, density: 0.02, lags: 1}
       - {d: 500, n: 3000, density: 0.05, lags: 4}

@@ -22,7 +22,7 @@ class Project:
     def arguments(self, *arguments, cores=2, config=None):
         # JSON is YAML, and keeps the types that --config would lose.
         pd.Series({"size": "smoke", "offline": True, **(config or {})}).to_json(self.folder / "mine.yaml")
-        return [*self.command, *arguments, "--cores", str(cores), "--configfile", "mine.yaml"]
+        return [*self.command, *arguments, *["--cores", str(cores)] * bool(cores), "--configfile", "mine.yaml"]
 
     def run(self, *arguments, fails=False, **options):
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}

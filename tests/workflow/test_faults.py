@@ -26,7 +26,7 @@ def test_a_killed_run_on_one_core_ends_with_the_numbers_of_two_cores(project, ro
             output := results / "trials" / log.relative_to(results / "logs/simulate").with_suffix(".parquet")
         ).exists():
             output.write_text("half")
-    project.run("--unlock")
+    project.run("--unlock", cores=None)
     project.run(*targets, "--rerun-incomplete", cores=1)
     shutil.copy(root / "tests/expected/scorecard.csv", results)
     others = frozenset(file.stem for file in (root / "tests/expected/tables").iterdir()) - set(names)

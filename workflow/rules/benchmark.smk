@@ -1,3 +1,7 @@
+# workflow.cores would make --cores a must for --report, --unlock and dry runs too.
+ALL_CORES = workflow.resource_settings.cores or 1
+
+
 rule time_job:
     """One job's cases, ours and the peers'. It takes every core, so that nothing else runs."""
     input:
@@ -8,7 +12,7 @@ rule time_job:
         "results/benchmark/logs/{job}.log",
     conda:
         ENVIRONMENT
-    threads: workflow.cores
+    threads: ALL_CORES
     resources:
         mem_mb=6000,
         runtime=60,
@@ -27,7 +31,7 @@ rule time_first_calls:
         "results/benchmark/logs/first_calls.log",
     conda:
         ENVIRONMENT
-    threads: workflow.cores
+    threads: ALL_CORES
     resources:
         mem_mb=1000,
         runtime=10,
