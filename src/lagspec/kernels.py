@@ -36,7 +36,7 @@ def _n_threads() -> int:
 
 def threads_for(n_products: float) -> AbstractContextManager[Any]:
     """Hold a job to one thread if its matrix products, of about this many terms, are too small to share."""
-    return _blas().limit(limits=1) if n_products < 1e8 and _n_threads() > 1 else nullcontext()
+    return _blas().limit(limits=1) if n_products < 4e7 and _n_threads() > 1 else nullcontext()
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -53,7 +53,8 @@ class Settings:
 def fit_var(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
     """`free` holds the unpenalised predictors: the constant first, if any, then the exogenous series."""
     n_times, n_series = series.values.shape
-    with threads_for(n_series**2 * max(n_times, n_series) * (4 if settings.lags == "auto" else settings.lags)):
+    n_features = n_series * (4 if settings.lags == "auto" else settings.lags)
+    with threads_for(n_series * n_features * max(n_times, n_features)):
         return _fit(settings, series, free)
 
 
