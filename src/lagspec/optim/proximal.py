@@ -70,7 +70,7 @@ def proximal_gradient(
             break
         scale = max(value + penalty, FLOOR * at_zero)
         if tol and n_iter >= next_check and (not length or remaining_decrease(objectives) <= tol * scale):
-            allowance = gap_allowance(tol, n_iter) * scale
+            allowance = gap_allowance(blocks, tol, n_iter) * scale
             if not length or duality_gap(blocks, total(x), gradient, value, penalty) <= allowance:
                 return Solution(x, value + penalty, n_iter, True)
             next_check = n_iter + n_iter // 10

@@ -30,12 +30,12 @@ def total(blocks: Sequence[np.ndarray]) -> np.ndarray:
     return reduce(np.add, blocks)
 
 
-def gap_allowance(tol: float, n_iter: int) -> float:
+def gap_allowance(blocks: Sequence[Structure], tol: float, n_iter: int) -> float:
     """The relative duality gap that goes with `tol`: it shrinks only as the root of the objective's excess.
 
-    A long run shows a flat valley, where the same gap hides a larger excess.
+    An ℓ1 norm's gap is the sharper one, and leaves no slack for the flat valley that a long run shows.
     """
-    return 0.3 * tol**0.5 / min(max(n_iter / 30, 1) ** 2, 15)
+    return 0.3 * tol**0.5 / (min(max(n_iter / 30, 1) ** 2, 15) if _is_l1(blocks) else 1)
 
 
 def remaining_decrease(objectives: Sequence[float]) -> float:
@@ -56,7 +56,7 @@ def duality_gap(
     blocks: Sequence[Structure], coef: np.ndarray, gradient: np.ndarray, loss: float, penalty: float
 ) -> float:
     """The gap to the dual point given by the residual, scaled down until it is feasible."""
-    if len(blocks) == 1 and type(blocks[0]) is Sparse:
+    if _is_l1(blocks):
         return _gap_by_target(blocks[0], coef, gradient, loss, penalty)
     scale, support = 1.0, 0.0
     for block in blocks:
@@ -67,7 +67,11 @@ def duality_gap(
     return abs((1 - scale) ** 2 * loss + scale * (float(np.vdot(gradient, coef)) + support) + penalty)
 
 
-def _gap_by_target(block: Sparse, coef: np.ndarray, gradient: np.ndarray, loss: float, penalty: float) -> float:
+def _is_l1(blocks: Sequence[Structure]) -> bool:
+    return len(blocks) == 1 and type(blocks[0]) is Sparse
+
+
+def _gap_by_target(block: Structure, coef: np.ndarray, gradient: np.ndarray, loss: float, penalty: float) -> float:
     """An ℓ1 norm lets each target's residual have a scale of its own, which gives a far smaller gap.
 
     A ball counts as a penalty. Its multiplier is the one that the solution implies, or else the least that

@@ -50,7 +50,7 @@ def sweeps(
         if remaining_decrease(objectives) <= tol * objective:
             penalty = alpha * block.norm(coef.T)
             gap = duality_gap([block], coef.T, (gram @ coef - cross).T, objective - penalty, penalty)
-            if converged := gap <= gap_allowance(tol, n_iter) * objective:
+            if converged := gap <= gap_allowance([block], tol, n_iter) * objective:
                 break
     return Solution([coef.T.copy()], objective, n_iter, converged)
 
