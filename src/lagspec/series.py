@@ -124,7 +124,7 @@ def warn_about_unit_roots(now: np.ndarray, before: np.ndarray, counts: Any, name
             f"{wandering.sum()} series look non-stationary ({some(names[wandering])}). Fit their differences: "
             "np.log(prices).diff() for prices, which in a config is transform: [log, diff].",
             DataWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
