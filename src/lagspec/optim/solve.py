@@ -9,7 +9,7 @@ from lagspec.optim.coordinate import coordinate_descent
 from lagspec.optim.losses import LeastSquares
 from lagspec.optim.proximal import proximal_gradient
 from lagspec.optim.stopping import Solution
-from lagspec.optim.structures import Sparse, Structure
+from lagspec.optim.structures import Structure, is_l1
 from lagspec.optim.sweeps import sweeps
 
 # Numbers of features, and the share of non-zeros above which sweeps beat working sets there
@@ -30,7 +30,7 @@ def solve(
     `tick` is called after each piece of work.
     """
     block = blocks[0]
-    if len(blocks) > 1 or type(block) is not Sparse or block.alpha is None:
+    if not is_l1(blocks) or block.alpha is None:
         return proximal_gradient(loss, blocks, start=start, tol=tol, max_iter=max_iter, callback=lambda _: tick())
     coef, n_sweeps = None if start is None else start[0], 0
     if not len(loss.gap_rows) and loss.cross.size > 5000 and _is_dense(loss, block, coef):
@@ -42,7 +42,7 @@ def solve(
     return replace(solution, n_iter=n_sweeps + solution.n_iter)
 
 
-def _is_dense(loss: LeastSquares, block: Sparse, start: np.ndarray | None) -> bool:
+def _is_dense(loss: LeastSquares, block: Structure, start: np.ndarray | None) -> bool:
     """Whether the start, or a rough solution for a few targets, has too many non-zeros for working sets to pay."""
     rows, dense = slice(None, None, len(loss.cross) // 4 + 1), np.interp(len(loss.gram), *CROSSOVER)
     if start is not None:

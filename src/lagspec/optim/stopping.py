@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from lagspec.optim.structures import Sparse, Structure, largest_ratio
+from lagspec.optim.structures import Structure, is_l1, per_weight
 
 # An exact fit has objective zero, so tolerances are relative to at least this share of the loss at zero.
 FLOOR = 1e-9
@@ -35,7 +35,7 @@ def gap_allowance(blocks: Sequence[Structure], tol: float, n_iter: int) -> float
 
     An ℓ1 norm's gap is the sharper one, and leaves no slack for the flat valley that a long run shows.
     """
-    return 0.3 * tol**0.5 / (min(max(n_iter / 30, 1) ** 2, 15) if _is_l1(blocks) else 1)
+    return 0.3 * tol**0.5 / (min(max(n_iter / 30, 1) ** 2, 15) if is_l1(blocks) else 1)
 
 
 def remaining_decrease(objectives: Sequence[float]) -> float:
@@ -56,7 +56,7 @@ def duality_gap(
     blocks: Sequence[Structure], coef: np.ndarray, gradient: np.ndarray, loss: float, penalty: float
 ) -> float:
     """The gap to the dual point given by the residual, scaled down until it is feasible."""
-    if _is_l1(blocks):
+    if is_l1(blocks):
         return _gap_by_target(blocks[0], coef, gradient, loss, penalty)
     scale, support = 1.0, 0.0
     for block in blocks:
@@ -67,17 +67,13 @@ def duality_gap(
     return abs((1 - scale) ** 2 * loss + scale * (float(np.vdot(gradient, coef)) + support) + penalty)
 
 
-def _is_l1(blocks: Sequence[Structure]) -> bool:
-    return len(blocks) == 1 and type(blocks[0]) is Sparse
-
-
 def _gap_by_target(block: Structure, coef: np.ndarray, gradient: np.ndarray, loss: float, penalty: float) -> float:
     """An ℓ1 norm lets each target's residual have a scale of its own, which gives a far smaller gap.
 
     A ball counts as a penalty. Its multiplier is the one that the solution implies, or else the least that
     needs no scaling.
     """
-    pulls = largest_ratio(np.abs(gradient), block.weights, axis=1).astype(float)
+    pulls = per_weight(np.abs(gradient), block.weights).max(axis=1).astype(float)
     slopes = np.einsum("ij,ij->i", gradient, coef).astype(float)
 
     def gap(alpha: float, cost: float) -> float:

@@ -1,6 +1,6 @@
 """Structures: norms that are a weighted sum of magnitudes, with their proximal maps and projections."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from numbers import Real
 from typing import Any, Self
@@ -276,10 +276,18 @@ def as_blocks(structure: Any) -> list[Structure]:
     return [NAMED[name]() for name in names]
 
 
-def largest_ratio(magnitudes: np.ndarray, weights: Any, axis: int | None = None) -> Any:
-    """The largest magnitude per unit of weight, among those that are penalised."""
-    ratios = magnitudes if weights is None else _ratio(magnitudes, np.asarray(weights))
-    return float(ratios.max()) if axis is None else ratios.max(axis=axis)
+def is_l1(blocks: Sequence[Structure]) -> bool:
+    """Whether the blocks are one ℓ1 norm, which treats each target by itself."""
+    return len(blocks) == 1 and type(blocks[0]) is Sparse
+
+
+def per_weight(magnitudes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Magnitudes per unit of weight, and zero where they are not penalised."""
+    return magnitudes if weights is None else _ratio(magnitudes, np.asarray(weights))
+
+
+def largest_ratio(magnitudes: np.ndarray, weights: np.ndarray | None) -> float:
+    return float(per_weight(magnitudes, weights).max())
 
 
 def _short_gram(x: np.ndarray) -> np.ndarray:

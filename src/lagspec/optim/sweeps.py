@@ -7,21 +7,21 @@ import numpy as np
 from lagspec.kernels import kernel
 from lagspec.optim.losses import LeastSquares
 from lagspec.optim.stopping import Solution, duality_gap, gap_allowance, remaining_decrease
-from lagspec.optim.structures import Sparse
+from lagspec.optim.structures import Structure
 
 WIDTH = 64
 
 
 def sweeps(
     loss: LeastSquares,
-    block: Sparse,
+    block: Structure,
     *,
     start: np.ndarray | None,
     tol: float,
     max_iter: int,
     tick: Callable[[], object] = lambda: None,
 ) -> Solution:
-    """Minimise loss(B) + alpha·R(B) for a loss without gaps; stop as `proximal_gradient` does.
+    """Minimise loss(B) + alpha·‖B‖₁ for a loss without gaps; stop as `proximal_gradient` does.
 
     Features are taken WIDTH at a time, so that nearly all of an epoch's work is one matrix product.
     The work arrays have a row for each feature, so that the rest is vector arithmetic across targets.

@@ -45,7 +45,7 @@ def fnsl(loss: LeastSquares, blocks: Sequence[Structure], *, tol: float = 1e-6, 
         if (
             is_settled
             and duality_gap(blocks, total(x), gradient, value, penalty)
-            <= gap_allowance(blocks, tol, len(objectives)) * objectives[-1]
+            <= gap_allowance(blocks, tol, n_iter) * objectives[-1]
         ):
             return Solution(x, objectives[-1], n_iter, True)
     return Solution(x, objectives[-1], max_iter, False)

@@ -34,10 +34,10 @@ def signed_permutation(d: int, size: float, rng: np.random.Generator) -> np.ndar
     return size * np.eye(d)[rng.permutation(d)] * rng.choice([-1, 1], d)
 
 
-def sample_var(coefs: np.ndarray, n_times: int, rng: np.random.Generator) -> np.ndarray:
-    """Rows of a VAR with identity noise, after 100 rows of warm-up. `coefs` is one matrix, or one for each lag."""
+def sample_var(coefs: np.ndarray, n_times: int, rng: np.random.Generator, noise: str = "gaussian") -> np.ndarray:
+    """Rows of a VAR with `sample_noise`, after 100 rows of warm-up. `coefs` is one matrix, or one for each lag."""
     coefs = coefs.reshape(-1, *coefs.shape[-2:])
-    return run(coefs, np.zeros(coefs.shape[:2]), rng.standard_normal((n_times + 100, coefs.shape[1])))[100:]
+    return run(coefs, np.zeros(coefs.shape[:2]), sample_noise(noise, (n_times + 100, coefs.shape[1]), rng))[100:]
 
 
 def sample_noise(kind: str, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:

@@ -25,10 +25,16 @@ def against_oracle(random: Random, d: int, n: int) -> Rows:
     }
     for design, (blocks, parts) in designs.items():
         x = sample_var(total(parts), n + 1, random("data", design, d, n))
-        balls = [block.replace(radius=block.norm(part)) for block, part in zip(blocks, parts, strict=True)]
-        for method, model in {
-            "true radii": VAR(sum(balls[1:], balls[0]), standardize=False, fit_intercept=False),
-            "self-tuned": VAR(sum(blocks[1:], blocks[0])),
-        }.items():
-            rows += measured({"ee": relative_error(model.fit(x).coefs_[0], total(parts))}, design=design, method=method)
+        for method, error in errors_beside_oracle(blocks, parts, x).items():
+            rows += measured({"ee": error}, design=design, method=method)
     return rows
+
+
+def errors_beside_oracle(blocks: list[Structure], parts: list[np.ndarray], x: np.ndarray) -> dict[str, float]:
+    """The relative errors of two fits to x, whose transition matrix has a part for each block."""
+    balls = [block.replace(radius=block.norm(part)) for block, part in zip(blocks, parts, strict=True)]
+    models = {
+        "true radii": VAR(sum(balls[1:], balls[0]), standardize=False, fit_intercept=False),
+        "self-tuned": VAR(sum(blocks[1:], blocks[0])),
+    }
+    return {method: relative_error(model.fit(x).coefs_[0], total(parts)) for method, model in models.items()}

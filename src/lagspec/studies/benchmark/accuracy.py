@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LassoCV
-from sklearn.model_selection import TimeSeriesSplit
 
+from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Sparse
 from lagspec.robust.estimator import RobustPCA
 from lagspec.series import DataWarning
 from lagspec.spectral.estimator import DynamicPCA
 from lagspec.studies import var_models as models
+from lagspec.studies.benchmark.lasso import SAMPLED, lasso_cv
 from lagspec.studies.factor_models import delayed_model, paper_model
 from lagspec.studies.trials import Random, Rows, measured, run_batch, spread
-from lagspec.var.dynamics import run, spectral_radius
+from lagspec.studies.var_tuning import errors_beside_oracle
+from lagspec.var.dynamics import spectral_radius
 from lagspec.var.estimator import VAR
-
-SAMPLED = 10  # series that LassoCV fits, and on which both are compared
 
 
 def run_cases(trial: str, name: str, trials: int, cases: list[dict[str, Any]]) -> pd.DataFrame:
@@ -31,7 +30,7 @@ def sparse_error(random: Random, d: int, n: int, density: float, entries: str) -
     truth = _transition(d, density, entries, rng)
     x = models.sample_var(truth, n + 1, rng)
     ours = VAR().fit(x).coefs_[0]
-    theirs = np.array([LassoCV(alphas=30, cv=TimeSeriesSplit(5)).fit(x[:-1], y).coef_ for y in x[1:, :SAMPLED].T])
+    theirs = lasso_cv(x[:-1], x[1:])
     errors = {
         "ee": (ours, truth),
         "sampled_ee": (ours[:SAMPLED], truth[:SAMPLED]),
@@ -47,19 +46,15 @@ def low_rank_error(random: Random, d: int, n: int, rank: int, density: float) ->
         if density
         else [models.orthonormal_low_rank(d, rank, 0.7, rng)]
     )
-    blocks, x = [Sparse(), LowRank()][-len(parts) :], models.sample_var(np.sum(parts, axis=0), n + 1, rng)
-    balls = [block.replace(radius=block.norm(part)) for block, part in zip(blocks, parts, strict=True)]
-    fits = {"ee": VAR(sum(blocks[1:], blocks[0])), "oracle_ee": VAR(sum(balls[1:], balls[0]), standardize=False)}
-    return measured(
-        {name: models.relative_error(fit.fit(x).coefs_[0], np.sum(parts, axis=0)) for name, fit in fits.items()}
-    )
+    x = models.sample_var(total(parts), n + 1, rng)
+    return measured(errors_beside_oracle([Sparse(), LowRank()][-len(parts) :], parts, x))
 
 
 def inference(random: Random, d: int, n: int, density: float, noise: str) -> Rows:
     """The false-discovery proportion and power at 10%, and the coverage of 95% intervals over 12 steps."""
     rng = random(d, n, density, noise)
     truth = _transition(d, density, "even", rng)
-    x = run(truth[None], np.zeros((1, d)), models.sample_noise(noise, (n + 112, d), rng))[100:]
+    x = models.sample_var(truth, n + 12, rng, noise)
     model = VAR().fit(x[:n])
     edges, interval = model.network(0.1), model.forecast_interval(12)
     n_real = np.count_nonzero(truth[edges["target"], edges["source"]])

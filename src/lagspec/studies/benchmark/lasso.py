@@ -71,6 +71,11 @@ def given_alpha(d: int, n: int, density: float, lags: int) -> list[Contender]:
     return contenders
 
 
+def lasso_cv(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    """The coefficients of the sampled series, each tuned by itself."""
+    return np.array([LassoCV(alphas=30, cv=TimeSeriesSplit(5)).fit(X, y).coef_ for y in Y.T[:SAMPLED]])
+
+
 def self_tuned(d: int, n: int, density: float) -> list[Contender]:
     """Scores are the relative errors of the sampled series' coefficients."""
     coefs, x = simulate(d, n, density)
@@ -79,8 +84,5 @@ def self_tuned(d: int, n: int, density: float) -> list[Contender]:
     def error(coef: np.ndarray) -> float:
         return relative_error(coef[:SAMPLED], coefs[0, :SAMPLED])
 
-    def peer() -> np.ndarray:
-        return np.array([LassoCV(alphas=30, cv=TimeSeriesSplit(5)).fit(X, y).coef_ for y in Y.T[:SAMPLED]])
-
     ours = Contender("lagspec", lambda: VAR().fit(x).coefs_[0], error, role="ours")
-    return [ours, Contender("LassoCV", peer, error, share=SAMPLED / d)]
+    return [ours, Contender("LassoCV", partial(lasso_cv, X, Y), error, share=SAMPLED / d)]
