@@ -12,8 +12,8 @@ import pytest
 import yaml
 
 from lagspec.data.video import write_video
+from lagspec.papers.dca.models import delayed_model
 from lagspec.pipeline.config import load_config
-from lagspec.studies.factor_models import delayed_model
 
 # Each package may import those of lower rank.
 RANKS = {
@@ -23,9 +23,11 @@ RANKS = {
     "robust": 2,
     "data": 2,
     "plots": 2,
-    "studies": 3,
-    "report": 3,
-    "pipeline": 4,
+    "papers": 3,
+    "analyses": 3,
+    "studies": 4,
+    "report": 4,
+    "pipeline": 5,
 }
 
 

@@ -13,9 +13,9 @@ from typing import Any
 import yaml
 
 from lagspec.pipeline.config import load_config
+from lagspec.pipeline.entries import local_files
 from lagspec.pipeline.home import HOME, SNAKEFILE
 from lagspec.pipeline.jobs import ERROR, errors_since
-from lagspec.pipeline.sources import local_files
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE]
 ACCEPTED = {"smoke": "tests/expected", "paper": "results/reference"}

@@ -12,7 +12,7 @@ import pandas as pd
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def save(value: Any, path: Path) -> None:
+def write_result(value: Any, path: Path) -> None:
     """Write a table, figure, text or object. A callable is given a path, and writes itself."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
@@ -26,7 +26,7 @@ def save(value: Any, path: Path) -> None:
         partial.replace(path)
 
 
-def load(path: Path) -> Any:
+def read_result(path: Path) -> Any:
     """A saved result; or the path itself, if its format is not one of ours."""
     return READERS[path.suffix](path) if path.suffix in READERS else path
 

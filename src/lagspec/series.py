@@ -1,19 +1,14 @@
 """What the estimators accept as time series: an array, a DataFrame, or a list of them."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lagspec.checks import some
 from lagspec.clock import breaks
-
-
-class DataWarning(UserWarning):
-    """The data, or the model fitted to them, need a look."""
 
 
 @dataclass(frozen=True)
@@ -75,74 +70,6 @@ def as_recordings(data: Any, names: pd.Index | None = None, *, allow_complex: bo
     starts = np.concatenate([offset + np.append(0, breaks(t)) for offset, t in zip(offsets, times, strict=False)])
     values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
     return Recordings(values, names, times, starts, isinstance(parts[0], pd.DataFrame), is_list, was_sorted)
-
-
-def centre_and_scale(series: Recordings, centre: bool, scale: bool, dtype: Any) -> tuple[np.ndarray, ...]:
-    """(values − mean)/spread as a new array of this dtype, then the mean and the spread that were used.
-
-    A centred constant series becomes exactly zero and keeps a spread of 1.
-    """
-    values = series.values
-    mean = (values if centre else values[:1]).mean(axis=0, dtype=np.result_type(values, float))
-    for column in np.flatnonzero(np.isnan(mean)):
-        if np.isnan(values[:, column]).all():
-            raise ValueError(f"Series {series.names[column]!r} has no values.")
-        mean[column] = np.nanmean(values[:, column])
-    mean *= centre  # without centring, the first row was enough to find series with no values
-    out, spread = np.empty(values.shape, dtype), np.ones(len(mean))
-    # Scaling by a power of two is exact, and keeps squares in range whatever the units.
-    unit = 2.0 ** -np.frexp(np.fmax.reduce(np.abs(values[:: len(values) // 64 + 1]), initial=0.0))[1] if scale else 1
-    for first in range(0, len(values), step := 2**16 // len(mean) + 1):
-        part = values[first : first + step] - mean if centre else values[first : first + step]
-        np.multiply(part, unit, out=out[first : first + step], casting="same_kind")
-    if not (centre or scale):
-        return out, mean, spread
-    power = np.einsum("ij,ij->j", out, out.conj() if np.iscomplexobj(out) else out).real / len(out)
-    for column in np.flatnonzero(np.isnan(power)):
-        power[column] = np.nanmean(np.abs(out[:, column]) ** 2)
-    root = np.sqrt(power, dtype=float) / unit
-    constant = root <= 1e-12 * np.abs(mean)
-    out[:, constant] *= 0
-    if scale:
-        spread = np.where(constant, 1, root)
-        out *= (1 / (spread * unit)).astype(out.real.dtype)
-    return out, mean, spread
-
-
-def warn_about_unit_roots(now: np.ndarray, before: np.ndarray, counts: Any, names: pd.Index) -> None:
-    """Name the series with an autocorrelation ρ above 0.95 that Dickey and Fuller's n(ρ − 1) accepts at 1%.
-
-    `now` and `before` are rows and their predecessors, zero in the rows that `counts` leaves out.
-    """
-    ones, counts = np.ones(len(now), now.dtype), np.maximum(counts, 1)
-    means = ones @ now / counts, ones @ before / counts
-    variance = np.einsum("ij,ij->j", before, before) / counts - means[1] ** 2
-    covariance = np.einsum("ij,ij->j", now, before) / counts - means[0] * means[1]
-    wandering = (variance > 1e-6 * means[1] ** 2) & (covariance > np.maximum(0.95, 1 - 20.7 / counts) * variance)
-    if wandering.any():
-        warnings.warn(
-            f"{wandering.sum()} series look non-stationary ({some(names[wandering])}). Fit their differences: "
-            "np.log(prices).diff() for prices, which in a config is transform: [log, diff].",
-            DataWarning,
-            stacklevel=4,
-        )
-
-
-def whole_number(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
-
-
-def one_of(name: str, value: Any, choices: Iterable[Any]) -> None:
-    if value not in (choices := list(choices)):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
-def some(names: Iterable[Any], most: int = 5) -> str:
-    """A short list of names for a message."""
-    labels = [repr(str(name)) for name in names]
-    return ", ".join(labels[:most]) + (f" and {len(labels) - most} more" if len(labels) > most else "")
 
 
 def _matched(frame: pd.DataFrame, names: pd.Index | None, where: str) -> pd.DataFrame:

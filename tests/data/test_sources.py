@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from lagspec.data import adhd
 from lagspec.data.download import Unavailable
 from lagspec.data.prices import read_panel, repair_splits, yahoo_prices
-from lagspec.data.seeds import seed_coordinates, seed_series
+from lagspec.data.regions import seed_coordinates, seed_series
 from lagspec.data.transforms import FRED_CODES, apply_steps, undo_steps
 
 

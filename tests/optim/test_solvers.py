@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from lagspec import GroupSparse, LowRank, Sparse
 from lagspec.optim.coordinate import coordinate_descent
-from lagspec.optim.losses import LeastSquares, times
+from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.optim.proximal import proximal_gradient
 from lagspec.optim.solve import solve
 from lagspec.optim.stopping import duality_gap
@@ -71,7 +71,7 @@ def test_structured_problems_match_cvxpy(blocks, n, correlation, rng):
         cp.CLARABEL
     )
     solution = solve(LeastSquares.from_samples(X, Y), blocks)
-    fits = list(zip(blocks, solution.blocks, strict=True))
+    fits = list(zip(blocks, solution.parts, strict=True))
     assert squares(X, Y, solution.coef) + sum((b.alpha or 0) * b.norm(x) for b, x in fits) == pytest.approx(
         least, rel=1e-6
     )
@@ -86,7 +86,7 @@ def test_plain_steps_are_algorithm_2(rng):
         sparse, low_rank = Sparse().project(sparse - 0.2 * gradient, 3), LowRank().project(low_rank - 0.2 * gradient, 1)
     blocks = [Sparse(radius=3), LowRank(radius=1)]
     found = proximal_gradient(LeastSquares.from_samples(X, Y), blocks, step=0.2, accelerate=False, tol=0, max_iter=7)
-    assert_allclose(found.blocks, [sparse, low_rank], atol=1e-12)
+    assert_allclose(found.parts, [sparse, low_rank], atol=1e-12)
     assert (found.n_iter, found.converged) == (7, False)
 
 
@@ -121,7 +121,7 @@ def test_large_weighted_lasso_meets_its_optimality_conditions_on_any_threads(alp
 
 def test_sparse_product_equals_the_dense_one(rng):
     coef, matrix = rng.integers(-3, 3, (300, 400)) * (rng.random((300, 400)) < 0.01), rng.integers(-3, 3, (400, 260))
-    assert_array_equal(times(coef.astype(float), matrix.astype(float)), coef @ matrix)
+    assert_array_equal(sparse_product(coef.astype(float), matrix.astype(float)), coef @ matrix)
 
 
 @pytest.mark.parametrize("setting", ["alpha", "radius"])

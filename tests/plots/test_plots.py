@@ -7,7 +7,7 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 from lagspec import VAR, DynamicPCA, plots
-from lagspec.studies.factor_models import delayed_model
+from lagspec.papers.dca.models import delayed_model
 
 NAMES = [r"$\frac$", "_hidden", "US$ and HK$", "d", "e", "f"]
 

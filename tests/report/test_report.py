@@ -3,7 +3,7 @@ import csv
 import pandas as pd
 import pytest
 
-from lagspec.files import load, save
+from lagspec.files import read_result, write_result
 from lagspec.pipeline.regression import check, differences
 from lagspec.report.pages import dataset_page
 from lagspec.report.scorecard import scorecard
@@ -16,7 +16,7 @@ HOSTILE = pd.DataFrame({"=cmd()": ["<script>x</script>", r"a|b \input{x} 5% $_&"
 def test_names_stay_text_everywhere(tmp_path):
     section = Section("<b>title</b>")
     section.table("names", HOSTILE, "<i>caption</i>")
-    save(section, tmp_path / "part")
+    write_result(section, tmp_path / "part")
     page = dataset_page("<u>", {"summary": "<s>", "notes": ["<q>"]}, [tmp_path / "part"])
     assert not any(tag in page for tag in ("<script", "<b>", "<i>", "<u>", "<s>", "<q>"))
     assert "&lt;script&gt;" in page
@@ -32,14 +32,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         path.write_text("half")
         raise OSError("disk full")
 
-    save("whole", tmp_path / "result.txt")
+    write_result("whole", tmp_path / "result.txt")
     with pytest.raises(OSError, match="disk full"):
-        save(write, tmp_path / "result.txt")
+        write_result(write, tmp_path / "result.txt")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
 
 
 def test_verdicts_follow_the_numbers(root):
-    table, claim = load(root / "results/reference/tables/var_sparse.csv"), "PGD at n = 1000"
+    table, claim = read_result(root / "results/reference/tables/var_sparse.csv"), "PGD at n = 1000"
 
     def verdict(**tables):
         card = scorecard([], **tables)
@@ -53,8 +53,8 @@ def test_verdicts_follow_the_numbers(root):
 
 
 def test_the_reference_scorecard_is_what_its_tables_give(root):
-    tables = {file.stem: load(file) for file in (root / "results/reference/tables").glob("*.csv")}
-    stored = load(root / "results/reference/scorecard.csv")
+    tables = {file.stem: read_result(file) for file in (root / "results/reference/tables").glob("*.csv")}
+    stored = read_result(root / "results/reference/scorecard.csv")
     assert scorecard(["aal116", "power264"], **tables).to_numpy().tolist() == stored.to_numpy().tolist()
     assert "not run" not in set(stored["verdict"])
 
@@ -68,8 +68,8 @@ def test_a_moved_number_is_named_and_timings_are_not_compared(tmp_path):
         ("moved", card, table.assign(ee=[0.5, 0.51])),
         ("partial", card.assign(verdict="not run"), table),
     ):
-        save(scores, tmp_path / name / "scorecard.csv")
-        save(numbers, tmp_path / name / "tables/t.csv")
+        write_result(scores, tmp_path / name / "scorecard.csv")
+        write_result(numbers, tmp_path / name / "tables/t.csv")
     assert "matches" in check(tmp_path / "same", tmp_path / "old")
     assert differences(tmp_path / "moved", tmp_path / "old") == [
         "t, row 2 (n=20, method=PGD), column ee: 0.5 became 0.51 (+0.01)"

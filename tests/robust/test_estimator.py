@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from lagspec import LowRank, RobustPCA, Sparse
-from lagspec.studies.var_models import relative_error
+from lagspec.papers.var.models import relative_error
 
 
 def corrupted(rng, shape=(500, 500), rank=10, size=20):

@@ -12,11 +12,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from lagspec import DynamicPCA
-from lagspec.series import DataWarning
+from lagspec.checks import DataWarning
+from lagspec.papers.dca.models import FactorModel, delayed_model, paper_model
 from lagspec.spectral.estimator import AS_PRINTED
 from lagspec.spectral.loss import information_loss
 from lagspec.spectral.spectrum import frequency_grid
-from lagspec.studies.factor_models import FactorModel, delayed_model, paper_model
 
 
 def excess_loss(fit, model):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from lagspec.papers.dca.models import delayed_model
 from lagspec.spectral.spectrum import Spectrum, adjoint, frequency_grid, lag_covariances
-from lagspec.studies.factor_models import delayed_model
 
 
 def noise(seed, shape, is_complex):

@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from lagspec.papers.dca.models import delayed_model
 from lagspec.spectral import filters
 from lagspec.spectral.fantope import fantope_admm, project_fantope
 from lagspec.spectral.loss import information_loss, optimal_loss, subspace_distance
 from lagspec.spectral.soap import csoap, dense_bases, leading_eigenvectors
 from lagspec.spectral.spectrum import Spectrum, adjoint, frequency_grid
-from lagspec.studies.factor_models import delayed_model
 
 
 def complex_noise(rng, *shape):

@@ -3,16 +3,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from lagspec.files import load, save
+from lagspec.analyses import datasets
+from lagspec.files import read_result, write_result
+from lagspec.papers.dca.models import paper_model
+from lagspec.papers.trials import run_batch
+from lagspec.papers.var.models import spectral_peak
 from lagspec.pipeline.config import load_config
 from lagspec.report import dca_section, var_section
 from lagspec.spectral.spectrum import lag_covariances, spectral_density
-from lagspec.studies import adhd, datasets, dca_analysis, highway, sp500, var_analysis
+from lagspec.studies import adhd, dca_analysis, highway, sp500, var_analysis
 from lagspec.studies.benchmark import accuracy
 from lagspec.studies.dca_spectrum import spectrum_errors
-from lagspec.studies.factor_models import paper_model
-from lagspec.studies.trials import run_batch
-from lagspec.studies.var_models import spectral_peak
 from lagspec.studies.var_tables import support_scores
 
 
@@ -100,8 +101,8 @@ def test_small_and_odd_tables_get_both_sections(n_times, n_series, has_constant,
     (frame.assign(level=2.5) if has_constant else frame).to_csv(path := tmp_path / "table.csv", index=False)
     dataset = datasets.prepare([str(path)], "table")["dataset"]
     for analysis, report, name in ((var_analysis, var_section, "forecast"), (dca_analysis, dca_section, "scores")):
-        save(report.section(analysis.analyse(dataset)), tmp_path / name)
-        assert np.isfinite(load(tmp_path / name / f"{name}.csv").iloc[:, -1]).all()
+        write_result(report.section(analysis.analyse(dataset)), tmp_path / name)
+        assert np.isfinite(read_result(tmp_path / name / f"{name}.csv").iloc[:, -1]).all()
 
 
 @pytest.mark.parametrize("name", load_config({})["accuracy"])

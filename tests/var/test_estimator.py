@@ -14,11 +14,11 @@ from sklearn.linear_model import Lasso, LassoCV
 from sklearn.model_selection import TimeSeriesSplit
 
 from lagspec import VAR, GroupSparse, LowRank, Sparse, read_series
+from lagspec.checks import DataWarning
 from lagspec.data.transforms import apply_steps, steps_by_series
 from lagspec.optim.structures import Structure
-from lagspec.series import DataWarning
-from lagspec.studies import var_models as models
-from lagspec.studies.var_models import relative_error, sample_var
+from lagspec.papers.var import models
+from lagspec.papers.var.models import relative_error, sample_var
 
 STRUCTURES = ["sparse", "group-sparse", "low-rank", "sparse+low-rank", None]
 RAW = {"standardize": False, "fit_intercept": False}
@@ -167,7 +167,7 @@ def test_ragged_series_do_not_cost_the_others_their_rows(structure, driven):
     assert_allclose(model.forecast(12).iloc[-1], 3, atol=0.2)
 
 
-@pytest.mark.filterwarnings("ignore::lagspec.series.DataWarning")
+@pytest.mark.filterwarnings("ignore::lagspec.checks.DataWarning")
 def test_a_late_series_does_not_lend_its_edge_to_a_correlated_one(rng):
     cause, other, noise = rng.standard_normal((3, 2000))
     frame = pd.DataFrame({"cause": cause, "echo": 0.7 * cause + 0.7 * other, "effect": np.roll(cause, 1) + noise})

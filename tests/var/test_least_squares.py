@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from statsmodels.tsa.vector_ar import util
 
 from lagspec import VAR
-from lagspec.series import DataWarning
-from lagspec.studies.var_models import sample_var
+from lagspec.checks import DataWarning
+from lagspec.papers.var.models import sample_var
 from lagspec.var.dynamics import spectral_radius
 
 CLOSE = {"rtol": 1e-8, "atol": 1e-10}

@@ -6,11 +6,11 @@ from scipy.stats import false_discovery_control, kstest
 
 from lagspec import VAR
 from lagspec.data.adhd import pinned_scans
-from lagspec.studies.var_models import sample_noise, sample_var, signed_permutation
+from lagspec.papers.var.models import sample_noise, sample_var, signed_permutation
 from lagspec.var.dynamics import run
 from lagspec.var.network import NetworkRefused, benjamini_hochberg
 
-pytestmark = pytest.mark.filterwarnings("ignore::lagspec.series.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::lagspec.checks.DataWarning")
 
 
 def edges_or_none(model):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lagspec.studies.var_models import sample_var
+from lagspec.papers.var.models import sample_var
 
 
 class Project:

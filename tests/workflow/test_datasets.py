@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from lagspec.data.video import write_video
-from lagspec.files import load
+from lagspec.files import read_result
 
 
 def test_every_kind_of_dataset_gets_its_page_and_a_broken_one_costs_only_itself(project, prices, server, rng):
@@ -37,7 +37,7 @@ def test_every_kind_of_dataset_gets_its_page_and_a_broken_one_costs_only_itself(
     for page in results.glob("*/index.html"):
         assert all((page.parent / link).exists() for link in re.findall(r'(?:src|href)="([^"]+)"', page.read_text()))
         assert "<script" not in page.read_text()
-    assert load(results / "prices/var/network.csv").iloc[0].tolist()[:2] == ["'=lead", "<script>follow"]
+    assert read_result(results / "prices/var/network.csv").iloc[0].tolist()[:2] == ["'=lead", "<script>follow"]
     assert (results / "brain/dca/brain.png").exists()
     assert json.loads((results / "prices/run.json").read_text())["data"] == {
         prices.name: hashlib.sha256(before).hexdigest()
@@ -104,7 +104,9 @@ def test_an_install_outside_the_checkout_runs(source, root, tmp_path, prices):
         table = "results/smoke/tables/dca_spectrum_error.csv"
         assert lagspec("reproduce", table, "--config", "size=smoke", "offline=true").returncode == 0
         assert np.allclose(
-            load(tmp_path / table)["mean"], load(root / "tests/expected/tables/dca_spectrum_error.csv")["mean"], 1e-3
+            read_result(tmp_path / table)["mean"],
+            read_result(root / "tests/expected/tables/dca_spectrum_error.csv")["mean"],
+            1e-3,
         )
 
 
@@ -116,5 +118,5 @@ def test_a_cohort_of_images_goes_from_the_config_to_its_figure(project, rng):
     (folder / "participants.csv").write_text("file,age\n" + "".join(f"{k}.nii,{8 + k}\n" for k in range(8)))
     config = {"adhd": {"cohorts": ["nifti"], "nifti_folder": folder.name}}
     project.run("results/smoke/figures/dca_adhd_prediction_nifti.png", config=config)
-    table = load(project.folder / "results/smoke/tables/dca_adhd_prediction_nifti.csv")
+    table = read_result(project.folder / "results/smoke/tables/dca_adhd_prediction_nifti.csv")
     assert (table["mean"] > 0).all()

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from lagspec.files import load
+from lagspec.files import read_result
 from lagspec.pipeline.config import ConfigError, load_config
 from lagspec.pipeline.regression import differences
 
@@ -42,7 +42,7 @@ def test_missing_data_cost_only_their_own_study_and_are_tried_again(mirror, smok
     closing = copy.run().split("steps (100%) done")[-1]
     assert "sp500/stockdata.rda is missing" in closing
     assert "data_mirror" in closing
-    verdicts = load(copy.folder / "results/smoke/scorecard.csv").groupby("item")["verdict"].first()
+    verdicts = read_result(copy.folder / "results/smoke/scorecard.csv").groupby("item")["verdict"].first()
     assert (verdicts["var_sp500"], verdicts["highway"]) == ("not run", "reproduced")
     assert "stockdata.rda is missing" in copy.run("results/smoke/figures/var_sp500.png", fails=True)
     copy.run(config={"data_mirror": str(mirror)})

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from lagspec.files import load
+from lagspec.files import read_result
 from lagspec.pipeline.regression import differences
 
 pytestmark = pytest.mark.xdist_group("smoke")
@@ -48,7 +48,7 @@ def test_the_page_shows_every_figure_and_the_run_is_recorded(mirror, smoke, root
     assert {file.name for file in (results / "figures").iterdir()} == names
     assert all(f"figures/{name}" in page for name in names)
     assert "http" not in page
-    assert list(load(results / "tables/var_sparse.csv"))[:6] == ["n", "method", "tpr", "far", "ee", "seconds"]
+    assert list(read_result(results / "tables/var_sparse.csv"))[:6] == ["n", "method", "tpr", "far", "ee", "seconds"]
     assert (record["config"]["size"], len(record["data"])) == ("smoke", 792)
     assert record["versions"]["numpy"]
     assert record["code"]["source_hash"]

@@ -3,7 +3,7 @@ import json
 import time
 from pathlib import Path
 
-from lagspec.pipeline import catalogue, provenance, sources
+from lagspec.pipeline import catalogue, entries, provenance
 from lagspec.pipeline.config import BUILT_IN, ConfigError, load_config, store_settings
 from lagspec.pipeline.fingerprint import data_stamp
 from lagspec.pipeline.home import ENVIRONMENT, SCRIPT
@@ -81,7 +81,7 @@ def table_file(name):
 
 def simulation_job(wildcards):
     name, *batch = (wildcards[key] for key in ("simulation", "point", "first", "last"))
-    return job("lagspec.studies.trials:run_batch", **catalogue.batch_settings(config, name, *batch))
+    return job("lagspec.papers.trials:run_batch", **catalogue.batch_settings(config, name, *batch))
 
 
 def simulation_group(wildcards):
@@ -100,8 +100,8 @@ def batch_files(wildcards):
 
 def summary_job(wildcards):
     if wildcards.table in catalogue.COMPARISONS:
-        return job("lagspec.studies.trials:comparison")
-    return job("lagspec.studies.trials:spread", metrics=catalogue.SUMMARIES[wildcards.table][1])
+        return job("lagspec.papers.trials:comparison")
+    return job("lagspec.papers.trials:spread", metrics=catalogue.SUMMARIES[wildcards.table][1])
 
 
 def fetch_job(wildcards):
@@ -198,7 +198,7 @@ def download_job(wildcards):
     if not settings:
         settings = {key: entry(wildcards)[key] for key in ("tickers", "start", "end")}
         settings["sha256"] = hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
-    return job("lagspec.studies.datasets:download", **settings)
+    return job("lagspec.analyses.datasets:download", **settings)
 
 
 def downloaded(wildcards):
@@ -212,13 +212,13 @@ def own_source(wildcards):
 
 
 def prepare_job(wildcards):
-    settings, files = entry(wildcards), sources.local_files(entry(wildcards))
+    settings, files = entry(wildcards), entries.local_files(entry(wildcards))
     keys = ("columns", "start", "end", "transform", "read", "standardize_each")
     chosen = {key: settings[key] for key in keys if key in settings}
     call = job(
-        "lagspec.studies.datasets:prepare",
+        "lagspec.analyses.datasets:prepare",
         files=files or own_source(wildcards),
-        kind=sources.kind_of(settings),
+        kind=entries.kind_of(settings),
         **chosen,
     )
     # The files are stamped, not listed as inputs, so that an absent one fails this job and not the whole run.
@@ -236,7 +236,7 @@ def section_folders(wildcards):
             if name in BUILT_IN
             else extension_output(wildcards, "analysis", name, name)
         )
-        for name in sources.analyses_of(entry(wildcards))
+        for name in entries.analyses_of(entry(wildcards))
     ]
 
 

@@ -43,7 +43,7 @@ def nilearn_scans(cache: str, fetch: Callable[..., Any] | None = None) -> Iterat
     """The controls among the 40 subjects of nilearn's `fetch_adhd`, with their confounds regressed out."""
     from nilearn.datasets import fetch_adhd
 
-    from lagspec.data.seeds import seed_series
+    from lagspec.data.regions import seed_series
 
     data = (fetch or fetch_adhd)(n_subjects=40, data_dir=str(Path(cache, "nilearn")), verbose=0)
     people = pd.DataFrame(data["phenotypic"]).set_index("Subject")  # its rows are not in the order of the images
@@ -59,7 +59,7 @@ def nilearn_scans(cache: str, fetch: Callable[..., Any] | None = None) -> Iterat
 
 def folder_scans(folder: str) -> Iterator[Scan]:
     """NIfTI images in a folder whose `participants.csv` has the columns `file` and `age`."""
-    from lagspec.data.seeds import seed_series
+    from lagspec.data.regions import seed_series
 
     people = pd.read_csv(listing := Path(folder, "participants.csv"))
     if not {"file", "age"} <= set(people.columns) or people["age"].dtype.kind not in "if" or people["age"].hasnans:

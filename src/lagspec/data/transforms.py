@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from lagspec.checks import some
 from lagspec.clock import breaks
-from lagspec.series import some
 
 # McCracken and Ng (2016)
 FRED_CODES = {

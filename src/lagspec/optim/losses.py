@@ -52,7 +52,7 @@ class LeastSquares:
         return float(self.energy.sum()) / 2
 
     def hessian(self, coef: np.ndarray) -> np.ndarray:
-        product = times(coef, self.gram)
+        product = sparse_product(coef, self.gram)
         if len(self.gap_rows):
             product -= ((coef @ self.gap_rows.T) * self.gaps) @ self.gap_rows
         return product
@@ -73,7 +73,7 @@ class Distance:
         return coef.copy() if self.observed is None else coef * self.observed
 
 
-def times(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def sparse_product(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """coef @ matrix in the matrix's precision, skipping coef's zeros when they make that faster."""
     if min(matrix.shape) >= 256:
         sample = coef[:: len(coef) // 16 + 1]

@@ -16,14 +16,14 @@ FLOOR = 1e-9
 class Solution:
     """One matrix for each block of the structure, and how the solver ended."""
 
-    blocks: list[np.ndarray]
+    parts: list[np.ndarray]
     objective: float
     n_iter: int
     converged: bool
 
     @property
     def coef(self) -> np.ndarray:
-        return total(self.blocks)
+        return total(self.parts)
 
 
 def total(blocks: Sequence[np.ndarray]) -> np.ndarray:

@@ -264,7 +264,7 @@ class Sum(BaseEstimator):
 NAMED = {"sparse": Sparse, "group-sparse": GroupSparse, "low-rank": LowRank}
 
 
-def as_blocks(structure: Any) -> list[Structure]:
+def as_structures(structure: Any) -> list[Structure]:
     """The blocks of a structure, of a name such as "sparse+low-rank", or (no blocks) of None."""
     if isinstance(structure, Structure | Sum):
         return structure.blocks

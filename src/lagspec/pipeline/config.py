@@ -11,8 +11,8 @@ import yaml
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
+from lagspec.pipeline.entries import analyses_of, kind_of, local_files
 from lagspec.pipeline.home import HOME
-from lagspec.pipeline.sources import analyses_of, kind_of, local_files
 
 Config = dict[str, Any]
 

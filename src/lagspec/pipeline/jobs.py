@@ -29,10 +29,10 @@ def run(snakemake: Any) -> None:
     """Carry out a rule's job. A failure that a user can mend is one line; its traceback goes to the log."""
     gc.set_threshold(100_000)  # collecting during imports, and again at exit, is a fifth of a short job
     atexit.register(gc.freeze)
-    from lagspec.files import load, save
+    from lagspec.files import read_result, write_result
 
     def loaded(value: Any) -> Any:
-        return load(Path(value)) if isinstance(value, str) else [load(Path(path)) for path in value]
+        return read_result(Path(value)) if isinstance(value, str) else [read_result(Path(path)) for path in value]
 
     call, log = snakemake.params.job, Path(snakemake.log[0] if snakemake.log else ".snakemake/lagspec.log")
     sys.path.append(str(Path.cwd()))
@@ -44,7 +44,7 @@ def run(snakemake: Any) -> None:
                 **inputs, **call["settings"], **snakemake.params.get("untracked", {})
             )
             for name, path in list(snakemake.output.items()) or [("", snakemake.output[0])]:
-                save(result[name] if name and isinstance(result, dict) else result, Path(path))
+                write_result(result[name] if name and isinstance(result, dict) else result, Path(path))
         except Exception as error:
             traceback.print_exc(file=lines)
             is_expected = isinstance(error, ValueError | OSError | MemoryError)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lagspec.files import load
+from lagspec.files import read_result
 
 # Relative and absolute tolerance. Solvers stop within 1e-6 of their objective, so another BLAS may move a result
 # in its fourth digit, or one entry across zero.
@@ -32,7 +32,7 @@ def differences(results: Path, accepted: Path, skip: frozenset[str] = frozenset(
         if absent := [root for root in (results, accepted) if not (root / name).exists()]:
             lines.append(f"{name.stem}: the table is missing from {absent[0]}")
             continue
-        new, old = load(results / name), load(accepted / name)
+        new, old = read_result(results / name), read_result(accepted / name)
         if name.stem == "scorecard":
             new, old = (t[~t["claim"].str.startswith("Timing") & ~t["item"].isin(skip)] for t in (new, old))
         found = _compare(name.stem, new, old)
@@ -44,7 +44,7 @@ def differences(results: Path, accepted: Path, skip: frozenset[str] = frozenset(
 
 def check(results: str, accepted: str) -> str:
     """Raise unless the run is complete and agrees with the accepted one."""
-    scorecard = load(Path(results, "scorecard.csv"))
+    scorecard = read_result(Path(results, "scorecard.csv"))
     absent = scorecard.loc[scorecard["verdict"] == "not run", "item"].unique()
     if lines := [f"{item}: not run" for item in absent] or differences(Path(results), Path(accepted)):
         raise ValueError(f"{results} does not match {accepted}. " + "; ".join(lines))
@@ -53,7 +53,7 @@ def check(results: str, accepted: str) -> str:
 
 def accept(results: Path, accepted: Path, with_figures: bool) -> None:
     """Make a run's tables, and perhaps its figures, the accepted ones."""
-    if (load(results / "scorecard.csv")["ours"] == "the data are missing").any():
+    if (read_result(results / "scorecard.csv")["ours"] == "the data are missing").any():
         raise ValueError(f"{results} lacks a dataset, so it cannot be accepted; see {results / 'index.html'}.")
     shutil.rmtree(accepted, ignore_errors=True)
     for pattern in ("scorecard.csv", *(("tables/*", "figures/*", "run.json") if with_figures else ("tables/*.csv",))):

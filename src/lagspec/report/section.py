@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from lagspec.files import save
+from lagspec.files import write_result
 from lagspec.report.text import text_rows
 
 SHOWN_ROWS = 15
@@ -48,8 +48,8 @@ class Section:
         folder.mkdir()
         for item, content in self.items:
             if content is not None:
-                save(content, folder / item["file"])
-        save({"title": self.title, "entries": [item for item, _ in self.items]}, folder / "section.json")
+                write_result(content, folder / item["file"])
+        write_result({"title": self.title, "entries": [item for item, _ in self.items]}, folder / "section.json")
 
     @staticmethod
     def outline(folder: Path) -> dict[str, Any]:

@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
+from lagspec.checks import whole_number
 from lagspec.memory import require_memory
 from lagspec.optim.losses import Distance
 from lagspec.optim.proximal import proximal_gradient
-from lagspec.optim.structures import LowRank, as_blocks
+from lagspec.optim.structures import LowRank, as_structures
 from lagspec.progress import counter
 from lagspec.robust.pursuit import Split, pursue
-from lagspec.series import whole_number
 
 
 class RobustPCA(BaseEstimator):
@@ -67,7 +67,7 @@ class RobustPCA(BaseEstimator):
         return self
 
     def _constrained(self, matrix: np.ndarray, tick: Callable[[], object]) -> Split:
-        blocks = sorted(as_blocks(self.structure), key=lambda block: isinstance(block, LowRank))
+        blocks = sorted(as_structures(self.structure), key=lambda block: isinstance(block, LowRank))
         if [isinstance(block, LowRank) for block in blocks] != [False, True] or not all(b.is_set for b in blocks):
             raise ValueError("structure must be None, or a sparse block plus LowRank, each with a radius or alpha.")
         for block in blocks:
@@ -78,7 +78,7 @@ class RobustPCA(BaseEstimator):
         solution = proximal_gradient(
             loss, blocks, tol=self.tol or 1e-6, max_iter=self.max_iter, callback=lambda _: tick()
         )
-        sparse, low_rank = solution.blocks
+        sparse, low_rank = solution.parts
         noise = float(np.std((matrix - sparse - low_rank)[~missing]))
         return Split(low_rank, sparse, LowRank().rank(low_rank), noise, solution.n_iter, solution.converged)
 

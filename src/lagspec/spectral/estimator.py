@@ -10,24 +10,18 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lagspec.checks import DataWarning, one_of, some, whole_number
 from lagspec.memory import require_memory
 from lagspec.progress import counter
-from lagspec.series import (
-    DataWarning,
-    Recordings,
-    as_recordings,
-    centre_and_scale,
-    one_of,
-    some,
-    warn_about_unit_roots,
-    whole_number,
-)
+from lagspec.scaling import centre_and_scale
+from lagspec.series import Recordings, as_recordings
 from lagspec.spectral import filters
 from lagspec.spectral.plan import Plan, make_plan
 from lagspec.spectral.selection import Band, band_gain, longest_cutoff
 from lagspec.spectral.soap import csoap, dense_bases, with_fixed_phase
 from lagspec.spectral.spectrum import WINDOWS, Spectrum, adjoint, frequency_grid
 from lagspec.spectral.support import embed
+from lagspec.unit_roots import warn_about_unit_roots
 
 AS_PRINTED: dict[str, Any] = {
     "pairs": "disjoint",

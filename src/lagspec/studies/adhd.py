@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.special import softmax
 
 from lagspec.data.adhd import pinned_scans
+from lagspec.papers.trials import generator, measured, spread
 from lagspec.spectral.estimator import AS_PRINTED, DynamicPCA
 from lagspec.spectral.spectrum import Spectrum
 from lagspec.studies.dca_accuracy import rivals
-from lagspec.studies.trials import generator, measured, spread
 
 TRAINING_SHARE = 340 / 478
 AGE_STEP = 0.04

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lagspec.analyses.datasets import Dataset
 from lagspec.data.video import frame_rate, read_frames
 from lagspec.robust.background import estimate_background
 from lagspec.robust.masks import foreground_masks
-from lagspec.studies.datasets import Dataset
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from lagspec.papers.dca.models import delayed_model, paper_model
+from lagspec.papers.trials import Random, Rows, measured
 from lagspec.spectral.estimator import AS_PRINTED, DynamicPCA
 from lagspec.spectral.loss import information_loss, optimal_loss, subspace_distance
 from lagspec.spectral.spectrum import frequency_grid
 from lagspec.spectral.support import embed
-from lagspec.studies.factor_models import delayed_model, paper_model
-from lagspec.studies.trials import Random, Rows, measured
 
 GRID = 100  # the paper's number of frequencies
 

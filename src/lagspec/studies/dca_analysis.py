@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from lagspec.analyses.datasets import Dataset
 from lagspec.spectral.estimator import DynamicPCA
-from lagspec.studies.datasets import Dataset
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lagspec.papers.dca.models import FactorModel, paper_model
+from lagspec.papers.trials import Random, Rows, measured
 from lagspec.spectral.spectrum import frequency_grid, lag_covariances, lag_window
-from lagspec.studies.factor_models import FactorModel, paper_model
-from lagspec.studies.trials import Random, Rows, measured
 
 
 def error_by_cutoff(random: Random, d: int, T: int, q: int, s: int, max_cutoff: int) -> Rows:

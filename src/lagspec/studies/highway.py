@@ -48,7 +48,7 @@ def altpgd_background(frames: np.ndarray) -> np.ndarray:
     fit = proximal_gradient(
         Distance(matrix), balls, start=start, step=0.5, accelerate=False, tol=0, max_iter=ITERATIONS
     )
-    return fit.blocks[1].reshape(frames.shape)
+    return fit.parts[1].reshape(frames.shape)
 
 
 def study(cache: str, mask_step: int, whole_video: bool) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lagspec.checks import DataWarning
 from lagspec.data.prices import read_panel, repair_splits
 from lagspec.optim.losses import LeastSquares
 from lagspec.optim.solve import solve
 from lagspec.optim.structures import Sparse
-from lagspec.series import DataWarning
 from lagspec.studies.fnsl import fnsl
 from lagspec.studies.var_tables import pgd
 from lagspec.var.estimator import VAR

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lagspec.analyses.datasets import Dataset
 from lagspec.data.transforms import by_steps, undo_steps
 from lagspec.optim.structures import NAMED, GroupSparse
-from lagspec.studies.datasets import Dataset
 from lagspec.var.backtest import Backtest
 from lagspec.var.estimator import VAR, Interval
 from lagspec.var.network import NetworkRefused

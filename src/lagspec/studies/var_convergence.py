@@ -7,8 +7,8 @@ from lagspec.optim.losses import Distance, LeastSquares, Loss
 from lagspec.optim.proximal import proximal_gradient
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Sparse, Structure
-from lagspec.studies.trials import Random, Rows, measured
-from lagspec.studies.var_models import orthonormal_low_rank, sample_var, signed_permutation, spectral_peak
+from lagspec.papers.trials import Random, Rows, measured
+from lagspec.papers.var.models import orthonormal_low_rank, sample_var, signed_permutation, spectral_peak
 
 
 def low_rank(random: Random, d: int, n: int, rank: int, iterations: int, trace_d: int) -> Rows:
@@ -52,7 +52,7 @@ def _rows(
 ) -> Rows:
     """The solution's squared error; and, for the printed algorithm, each iterate's distance to truth and solution."""
     balls = [structure.replace(radius=structure.norm(part)) for structure, part in zip(structures, truth, strict=True)]
-    solution = proximal_gradient(loss, balls, tol=1e-14 if iterations else 1e-8).blocks
+    solution = proximal_gradient(loss, balls, tol=1e-14 if iterations else 1e-8).parts
     rows = measured(
         {"squared_error": sum(np.square(a - b).sum() for a, b in zip(solution, truth, strict=True))}, **labels
     )

@@ -10,9 +10,9 @@ from lagspec.optim.losses import LeastSquares
 from lagspec.optim.proximal import proximal_gradient
 from lagspec.optim.stopping import Solution, total
 from lagspec.optim.structures import LowRank, Sparse, Structure
+from lagspec.papers.trials import Random, Rows, measured
+from lagspec.papers.var.models import relative_error, sample_var, sparse_and_low_rank, sparse_matrix
 from lagspec.studies.fnsl import fnsl
-from lagspec.studies.trials import Random, Rows, measured
-from lagspec.studies.var_models import relative_error, sample_var, sparse_and_low_rank, sparse_matrix
 
 PILOT_SCALES = (2, 3, 4, 6, 8, 12, 16, 24)  # of FNSL's nuclear penalty over its ℓ1 penalty
 
@@ -70,5 +70,5 @@ def _score(
     seconds = perf_counter() - began
     if not solution.converged:
         raise RuntimeError(f"{method} did not converge in {solution.n_iter} iterations.")
-    scores = support_scores(solution.blocks[0], truth[0])
+    scores = support_scores(solution.parts[0], truth[0])
     return measured({**scores, "ee": relative_error(solution.coef, total(truth)), "seconds": seconds}, method=method)

@@ -4,8 +4,8 @@ import numpy as np
 
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Sparse, Structure
-from lagspec.studies.trials import Random, Rows, measured
-from lagspec.studies.var_models import (
+from lagspec.papers.trials import Random, Rows, measured
+from lagspec.papers.var.models import (
     orthonormal_low_rank,
     relative_error,
     sample_var,

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from lagspec.series import Recordings, whole_number
+from lagspec.checks import whole_number
+from lagspec.series import Recordings
 from lagspec.var.fitted import Fit
 from lagspec.var.least_squares import fit_own_lags
 

@@ -4,7 +4,8 @@ import warnings
 
 import pandas as pd
 
-from lagspec.series import DataWarning, some, warn_about_unit_roots
+from lagspec.checks import DataWarning, some
+from lagspec.unit_roots import warn_about_unit_roots
 from lagspec.var.design import Design
 from lagspec.var.gaps import usable_rows
 

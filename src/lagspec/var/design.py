@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from lagspec.optim.losses import LeastSquares, times
-from lagspec.series import Recordings, centre_and_scale
+from lagspec.optim.losses import LeastSquares, sparse_product
+from lagspec.scaling import centre_and_scale
+from lagspec.series import Recordings
 from lagspec.var.gaps import fill, group_rows, usable_rows
 
 
@@ -85,7 +86,7 @@ class Design:
 
     def errors(self, coef: np.ndarray) -> np.ndarray:
         """Targets less the lags' part of their prediction."""
-        return self.lagged(0) - times(coef, self.predictors().T).T
+        return self.lagged(0) - sparse_product(coef, self.predictors().T).T
 
     def free_coefs(self, coef: np.ndarray) -> np.ndarray:
         """The free predictors' coefficients that go with these coefficients of the lags."""

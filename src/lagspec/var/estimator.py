@@ -12,11 +12,12 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from lagspec.checks import DataWarning, one_of, some, whole_number
 from lagspec.clock import following
 from lagspec.memory import require_memory
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import GroupSparse, LowRank, Sparse
-from lagspec.series import DataWarning, Recordings, as_recordings, one_of, some, whole_number
+from lagspec.series import Recordings, as_recordings
 from lagspec.var import dynamics
 from lagspec.var.backtest import Backtest, rolling_backtest
 from lagspec.var.checks import warn_about_data

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from lagspec.checks import one_of, some, whole_number
 from lagspec.kernels import threads_for
 from lagspec.memory import require_memory
 from lagspec.optim.solve import solve
-from lagspec.optim.structures import Sparse, Structure, as_blocks
+from lagspec.optim.structures import Sparse, Structure, as_structures
 from lagspec.progress import counter
-from lagspec.series import Recordings, one_of, some, whole_number
+from lagspec.series import Recordings
 from lagspec.var import tuning
 from lagspec.var.design import Design
 from lagspec.var.fitted import Fit
@@ -59,7 +60,7 @@ def fit_var(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
 
 
 def _fit(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
-    blocks = [_with_named_groups(block, series.names) for block in as_blocks(settings.structure)]
+    blocks = [_with_named_groups(block, series.names) for block in as_structures(settings.structure)]
     fewest, lags = _lag_range(settings, series, free, blocks)
 
     def design_for(lags: int, dtype: type, known: Design | None = None) -> Design:
@@ -96,7 +97,7 @@ def _fit(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
     if not solution.converged:
         message = f"The solver did not converge in {solution.n_iter} iterations; raise max_iter or the penalty."
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
-    return Fit(design, blocks, solution.blocks, path, solution.n_iter, solution.converged)
+    return Fit(design, blocks, solution.parts, path, solution.n_iter, solution.converged)
 
 
 def _precision(settings: Settings, series: Recordings, blocks: list[Structure], lags: int) -> type:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
+from lagspec.checks import DataWarning, some
 from lagspec.optim.coordinate import coordinate_descent
-from lagspec.optim.losses import LeastSquares, times
-from lagspec.series import DataWarning, some
+from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.var.design import Design
 from lagspec.var.gaps import usable_rows
 
@@ -142,7 +142,7 @@ def _nodewise_residuals(predictors: np.ndarray, gram: np.ndarray) -> np.ndarray:
         # A quarter of the usual √(2 log p / n): what the penalty leaves of the other predictors biases the tests.
         alpha = 0.35 * (np.log(n_features + 1) / n_rows) ** 0.5
         coef = coordinate_descent(loss, alpha, weights, start=coef, tol=1e-3, max_iter=200).coef
-        instruments = predictors - times(coef, predictors.T).T
+        instruments = predictors - sparse_product(coef, predictors.T).T
         noise = np.sqrt(np.square(instruments).mean(axis=0)).clip(1e-6)
     return instruments
 
@@ -161,7 +161,7 @@ def _refit(
             block -= absent.T @ absent / n_rows
         cells = np.ix_(members, columns)
         fitted[cells] = np.linalg.solve(block, cross[cells].T).T
-    return fitted, design.masked(targets - times(fitted, predictors.T).T), support.sum(axis=1)
+    return fitted, design.masked(targets - sparse_product(fitted, predictors.T).T), support.sum(axis=1)
 
 
 def _rough_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

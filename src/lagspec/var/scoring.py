@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lagspec.optim.losses import LeastSquares, times
+from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import Structure
 from lagspec.var.design import Design, pseudo_inverse
@@ -48,7 +48,7 @@ class Validation(Fold):
     def score(self, blocks: Sequence[Structure], parts: Sequence[np.ndarray]) -> np.ndarray:
         if self.moments is not None:
             return _log(residual_variance(self.moments, total(parts)), self.loss)
-        errors = self.test.masked((self.targets - times(total(parts), self.predictors)).T)
+        errors = self.test.masked((self.targets - sparse_product(total(parts), self.predictors)).T)
         return _log(np.einsum("ij,ij->j", errors, errors) / np.maximum(self.test.counts, 1), self.loss)
 
 

@@ -80,7 +80,7 @@ class Search:
         fits, scores = [], []
         for k, fold in enumerate(self.folds):
             blocks = with_alphas(self.blocks[k], alphas * self.factors[k], self.tuned)
-            fits.append(solve(fold.loss, blocks, start=near.fits[k] if near else None, **ROUGH).blocks)
+            fits.append(solve(fold.loss, blocks, start=near.fits[k] if near else None, **ROUGH).parts)
             scores.append(fold.score(blocks, fits[-1]))
         trial = Trial(alphas, fits, np.mean(scores, axis=0))
         self.history.append((alphas, trial.score))
@@ -173,7 +173,7 @@ def finish(design: Design, loss: LeastSquares, given: list[Structure], choice: C
     """The chosen structure, with each reweighting taken from a fit to all rows."""
     blocks, parts, tuned = choice.blocks, None, np.array([not block.is_set for block in given])
     for alphas in choice.rounds:
-        parts = solve(loss, blocks, start=parts, **ROUGH).blocks
+        parts = solve(loss, blocks, start=parts, **ROUGH).parts
         blocks = with_alphas(reweight(given, choice.blocks, parts, design, loss), alphas, tuned)
     return blocks
 

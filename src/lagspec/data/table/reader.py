@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lagspec.checks import one_of, some
 from lagspec.data.table.columns import Column, Table, TableError
 from lagspec.data.table.dates import holds_dates
 from lagspec.data.table.loading import load
 from lagspec.data.table.numbers import decimal_mark, to_numbers
 from lagspec.data.table.time_column import Numbers, find_time
 from lagspec.memory import require_memory
-from lagspec.series import one_of, some
 
 SERIES_NAME = re.compile(r"name|series(_id)?|variable|ticker|symbol|permno|id|region|roi", re.IGNORECASE)
 USUAL_VALUES = ("adj close", "adj_close", "close", "value")

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lagspec.checks import DataWarning
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Sparse
+from lagspec.papers.dca.models import delayed_model, paper_model
+from lagspec.papers.trials import Random, Rows, measured, run_batch, spread
+from lagspec.papers.var import models
 from lagspec.robust.estimator import RobustPCA
-from lagspec.series import DataWarning
 from lagspec.spectral.estimator import DynamicPCA
-from lagspec.studies import var_models as models
 from lagspec.studies.benchmark.lasso import SAMPLED, lasso_cv
-from lagspec.studies.factor_models import delayed_model, paper_model
-from lagspec.studies.trials import Random, Rows, measured, run_batch, spread
 from lagspec.studies.var_tuning import errors_beside_oracle
 from lagspec.var.dynamics import spectral_radius
 from lagspec.var.estimator import VAR

@@ -15,10 +15,10 @@ from scipy.sparse.linalg import LinearOperator
 
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Sparse, Structure
+from lagspec.papers.trials import generator
+from lagspec.papers.var.models import orthonormal_low_rank, sample_var, sparse_and_low_rank, sparse_matrix
 from lagspec.studies.benchmark.lasso import ACCURACY
 from lagspec.studies.benchmark.timing import Contender
-from lagspec.studies.trials import generator
-from lagspec.studies.var_models import orthonormal_low_rank, sample_var, sparse_and_low_rank, sparse_matrix
 from lagspec.var.estimator import VAR
 
 Problem = Callable[[], tuple[np.ndarray, np.ndarray]]

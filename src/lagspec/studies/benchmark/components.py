@@ -7,16 +7,16 @@ import numpy as np
 from scipy.linalg import eigh
 
 from lagspec.data.video import read_frames
+from lagspec.papers.dca.models import delayed_model
+from lagspec.papers.trials import generator
+from lagspec.papers.var.models import relative_error
 from lagspec.robust.estimator import RobustPCA
 from lagspec.robust.masks import foreground_masks
 from lagspec.spectral import filters
 from lagspec.spectral.estimator import DynamicPCA
 from lagspec.spectral.spectrum import frequency_grid, lag_covariances, spectral_density
 from lagspec.studies.benchmark.timing import Contender
-from lagspec.studies.factor_models import delayed_model
 from lagspec.studies.highway import mask_scores, read_labels
-from lagspec.studies.trials import generator
-from lagspec.studies.var_models import relative_error
 
 
 def dynamic(d: int, T: int, q: int, s: int) -> list[Contender]:

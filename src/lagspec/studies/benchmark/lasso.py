@@ -10,9 +10,9 @@ from sklearn.linear_model import Lasso, LassoCV
 from sklearn.model_selection import TimeSeriesSplit
 
 from lagspec.optim.structures import Sparse
+from lagspec.papers.trials import generator
+from lagspec.papers.var.models import relative_error, sample_var, sparse_matrix
 from lagspec.studies.benchmark.timing import Contender
-from lagspec.studies.trials import generator
-from lagspec.studies.var_models import relative_error, sample_var, sparse_matrix
 from lagspec.var.estimator import VAR
 
 ACCURACY = 1e-6

@@ -9,12 +9,12 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 import pandas as pd
 
+from lagspec.checks import some
 from lagspec.data.download import Pin, Store, Unavailable
 from lagspec.data.prices import yahoo_prices
 from lagspec.data.table import read_series
 from lagspec.data.transforms import Steps, apply_steps, steps_by_series
-from lagspec.files import save
-from lagspec.series import some
+from lagspec.files import write_result
 
 FEWEST_VALUES = 10
 
@@ -51,7 +51,7 @@ def download(
     path = Path(place.cache, "datasets", f"yahoo-{sha256}.parquet")
     prices = pd.read_parquet(path) if path.exists() else None
     if not place.offline and (prices is None or prices.isna().all().any()):
-        save(prices := yahoo_prices(tickers, start, end), path)
+        write_result(prices := yahoo_prices(tickers, start, end), path)
     if prices is None:
         raise Unavailable(f"{path} is missing, and offline is set, so Yahoo was not asked for {some(tickers)}.")
     failed = prices.columns[prices.isna().all()]
@@ -113,7 +113,7 @@ def _read(file: str, kind: str, columns: list[str] | None, options: dict[str, An
         frame = read_series(file, columns=columns, **options)
         # Names are text from here on; series without any are numbered from 1.
         return frame.rename(columns=lambda name: name if isinstance(name, str) else str(name + 1))
-    from lagspec.data.seeds import seed_series
+    from lagspec.data.regions import seed_series
 
     frame = seed_series(file)
     if absent := [name for name in map(str, columns or []) if name not in frame]:
@@ -124,7 +124,7 @@ def _read(file: str, kind: str, columns: list[str] | None, options: dict[str, An
 def _coordinates(kind: str) -> pd.DataFrame | None:
     if kind != "nifti":
         return None
-    from lagspec.data.seeds import seed_coordinates
+    from lagspec.data.regions import seed_coordinates
 
     return seed_coordinates()
 

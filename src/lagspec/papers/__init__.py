@@ -1,0 +1,1 @@
+"""The two papers: each figure's experiment, drawing and claims."""

@@ -1,0 +1,1 @@
+"""The slides of Lv, Cui and Liu on structured vector autoregressions."""
