@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from lagspec.optim.eigen import eigenpairs, largest_eigenvalue, refined_eigenpairs
+from lagspec.optim.eigen import chebyshev_filter, eigenpairs, largest_eigenvalue, subspace_step
 from lagspec.optim.threshold import ball_threshold
 
 Compose = Callable[[np.ndarray], np.ndarray]
@@ -194,7 +194,11 @@ class LowRank(Structure):
             nonlocal known
             gram = _short_gram(x)
             while True:
-                squares, vectors = refined_eigenpairs(gram, *known) if known else eigenpairs(gram)
+                if known:
+                    subspace = subspace_step(gram.__matmul__, chebyshev_filter(gram, *known), gram.dtype)
+                    squares, vectors = subspace.values, subspace.vectors
+                else:
+                    squares, vectors = eigenpairs(gram)
                 values, compose = self._from_eigenpairs(x, squares, vectors)
                 shrunk, penalty = self._shrink(values, size)
                 rank, was_tracked, known = int(np.count_nonzero(shrunk)), known is not None, None
