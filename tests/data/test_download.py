@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from lagspec.data import sources
 from lagspec.data.download import Pin, Store, Unavailable, pinned
 
 
@@ -71,5 +72,12 @@ def test_no_connection_stops_at_the_first_file(store):
 
 
 def test_every_address_is_pinned_to_a_commit():
-    assert len(pins := pinned("")) == 794
+    assert len(pins := pinned("")) == 804
     assert all(len(pin.url.split("/")[5]) == 40 and len(pin.sha256) == 64 for pin in pins)
+
+
+def test_the_panels_are_a_source_of_their_own(mirror, tmp_path):
+    status = sources.fetch("panels", {"cache": str(tmp_path), "mirror": str(mirror), "offline": True})
+    assert status["missing"] is None
+    assert sorted(status["files"]) == sorted(f"panels/{file.name}" for file in (tmp_path / "panels").iterdir())
+    assert "panels/fred_md.rda" in status["files"]

@@ -13,6 +13,7 @@ FILES = {
     "sp500": ("sp500/stockdata.rda",),
     "yahoo": ("sp500/constituents.csv",),
     "highway": ("highway/highway.avi", "highway/masks/"),
+    "panels": ("panels/",),
 }
 LIVE_SECTORS = ("Materials", "Energy", "Consumer Staples", "Financials")
 
