@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from lagspec.optim.structures import GroupSparse, LowRank, Sparse
     from lagspec.robust.estimator import RobustPCA
     from lagspec.spectral.estimator import DynamicPCA
+    from lagspec.storage import load
     from lagspec.var.estimator import VAR
+    from lagspec.var.process import VARProcess
 
-__all__ = ["VAR", "DynamicPCA", "GroupSparse", "LowRank", "RobustPCA", "Sparse", "read_series"]
+__all__ = ["VAR", "DynamicPCA", "GroupSparse", "LowRank", "RobustPCA", "Sparse", "VARProcess", "load", "read_series"]
 
 # Names load on first use, so that a workflow job pays only for the packages that it needs.
 _HOMES = {
@@ -20,6 +22,8 @@ _HOMES = {
     "Sparse": "optim.structures",
     "GroupSparse": "optim.structures",
     "LowRank": "optim.structures",
+    "VARProcess": "var.process",
+    "load": "storage",
     "read_series": "data.table",
 }
 

@@ -1,0 +1,71 @@
+"""The covariance of a VAR's noise, held as a factor so that thousands of series need no square matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+ROUNDING = 1e-6  # how far a given correlation matrix may be from symmetric and positive semidefinite
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Noise with covariance factor·factorᵀ.
+
+    Attributes
+    ----------
+    factor : array, shape (n_series, n_shocks)
+        With fewer shocks than series, the covariance is singular.
+    """
+
+    factor: np.ndarray
+
+    @classmethod
+    def of(cls, covariance: Any, n_series: int) -> "Noise":
+        """Check a user's covariance matrix. None is the identity, and a `Noise` is taken as it is."""
+        if isinstance(covariance, Noise):
+            return covariance
+        if covariance is None:
+            return cls(np.eye(n_series))
+        matrix = np.asarray(covariance, float)
+        if matrix.shape != (n_series, n_series) or not np.isfinite(matrix).all():
+            raise ValueError(f"noise_covariance must be a finite matrix of shape ({n_series}, {n_series}).")
+        noise = cls.from_covariance(matrix)
+        if (np.abs(noise.covariance - matrix) > ROUNDING * np.outer(noise.spread, noise.spread)).any():
+            raise ValueError("noise_covariance must be symmetric and positive semidefinite.")
+        return noise
+
+    @classmethod
+    def from_covariance(cls, covariance: np.ndarray) -> Self:
+        """The factor is the symmetric root of the correlations, so it depends on neither units nor order."""
+        spread = np.sqrt(covariance.diagonal().clip(0))
+        units = np.where(spread > 0, spread, 1)
+        values, vectors = np.linalg.eigh(covariance / np.outer(units, units))
+        root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
+        return cls(spread[:, None] * root)
+
+    @classmethod
+    def from_rows(cls, rows: np.ndarray) -> Self:
+        """The noise whose covariance is rowsᵀ·rows, with no more shocks than rows or series."""
+        if len(rows) <= rows.shape[1]:
+            return cls(rows.T)
+        return cls.from_covariance(rows.T @ rows)
+
+    @property
+    def covariance(self) -> np.ndarray:
+        return self.factor @ self.factor.T
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        """Each series' standard deviation."""
+        return np.linalg.norm(self.factor, axis=1)
+
+    @property
+    def unit_factor(self) -> np.ndarray:
+        """The factor of the correlation matrix. A series without noise has a row of zeros."""
+        return self.factor / np.where(self.spread > 0, self.spread, 1)[:, None]
+
+    def draw(self, n_rows: int, rng: np.random.Generator) -> np.ndarray:
+        """Gaussian rows, shape (n_rows, n_series)."""
+        return rng.standard_normal((n_rows, self.factor.shape[1])) @ self.factor.T
