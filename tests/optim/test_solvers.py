@@ -47,7 +47,7 @@ def test_default_tolerance_is_within_a_millionth_of_scikit_learn(solver, n, corr
 
 @pytest.mark.parametrize(("n", "correlation"), [(60, 0), (6, 0), (60, 0.95)])
 @pytest.mark.parametrize(
-    "blocks",
+    "structures",
     [
         [Sparse(radius=5)],
         [LowRank(radius=2)],
@@ -57,25 +57,25 @@ def test_default_tolerance_is_within_a_millionth_of_scikit_learn(solver, n, corr
     ],
     ids=str,
 )
-def test_structured_problems_match_cvxpy(blocks, n, correlation, rng):
+def test_structured_problems_match_cvxpy(structures, n, correlation, rng):
     X, Y = samples(rng, n, 10, 5, correlation)
     norms = {
         Sparse: lambda z: cp.sum(cp.abs(z)),
         LowRank: cp.normNuc,
         GroupSparse: lambda z: cp.sum(cp.norm(cp.vstack([z[:, :5].flatten("C"), z[:, 5:].flatten("C")]), axis=0)),
     }
-    parts = [(block, cp.Variable((5, 10))) for block in blocks]
+    parts = [(structure, cp.Variable((5, 10))) for structure in structures]
     cost = cp.sum_squares(Y - X @ sum(z for _, z in parts).T) / (2 * n)
-    cost += sum(block.alpha * norms[type(block)](z) for block, z in parts if block.alpha)
+    cost += sum(structure.alpha * norms[type(structure)](z) for structure, z in parts if structure.alpha)
     least = cp.Problem(cp.Minimize(cost), [norms[type(b)](z) <= b.radius for b, z in parts if b.radius]).solve(
         cp.CLARABEL
     )
-    solution = solve(LeastSquares.from_samples(X, Y), blocks)
-    fits = list(zip(blocks, solution.parts, strict=True))
+    solution = solve(LeastSquares.from_samples(X, Y), structures)
+    fits = list(zip(structures, solution.parts, strict=True))
     assert squares(X, Y, solution.coef) + sum((b.alpha or 0) * b.norm(x) for b, x in fits) == pytest.approx(
         least, rel=1e-6
     )
-    assert all(block.norm(x) <= block.radius * (1 + 1e-9) for block, x in fits if block.radius)
+    assert all(structure.norm(x) <= structure.radius * (1 + 1e-9) for structure, x in fits if structure.radius)
 
 
 def test_plain_steps_are_algorithm_2(rng):
@@ -84,8 +84,10 @@ def test_plain_steps_are_algorithm_2(rng):
     for _ in range(7):
         gradient = (X @ (sparse + low_rank).T - Y).T @ X / 50
         sparse, low_rank = Sparse().project(sparse - 0.2 * gradient, 3), LowRank().project(low_rank - 0.2 * gradient, 1)
-    blocks = [Sparse(radius=3), LowRank(radius=1)]
-    found = proximal_gradient(LeastSquares.from_samples(X, Y), blocks, step=0.2, accelerate=False, tol=0, max_iter=7)
+    structures = [Sparse(radius=3), LowRank(radius=1)]
+    found = proximal_gradient(
+        LeastSquares.from_samples(X, Y), structures, step=0.2, accelerate=False, tol=0, max_iter=7
+    )
     assert_allclose(found.parts, [sparse, low_rank], atol=1e-12)
     assert (found.n_iter, found.converged) == (7, False)
 
@@ -128,12 +130,12 @@ def test_sparse_product_equals_the_dense_one(rng):
 def test_the_duality_gap_bounds_the_excess_and_vanishes_at_the_optimum(setting, rng):
     loss = LeastSquares.from_samples(*samples(rng, 40, 12, 6))
     best = solve(loss, [Sparse(0.1)], tol=1e-13).coef
-    block = Sparse(0.1) if setting == "alpha" else Sparse(radius=np.abs(best).sum())
+    structure = Sparse(0.1) if setting == "alpha" else Sparse(radius=np.abs(best).sum())
 
     def objective_and_gap(coef):
-        gradient, penalty = loss.hessian(coef) - loss.cross, (block.alpha or 0) * np.abs(coef).sum()
+        gradient, penalty = loss.hessian(coef) - loss.cross, (structure.alpha or 0) * np.abs(coef).sum()
         value = loss.at_zero + np.vdot(coef, gradient - loss.cross) / 2
-        return value + penalty, duality_gap([block], coef, gradient, value, penalty)
+        return value + penalty, duality_gap([structure], coef, gradient, value, penalty)
 
     least, gap = objective_and_gap(best)
     assert gap < 1e-9

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from lagspec import VAR, GroupSparse, LowRank, Sparse
+from lagspec.optim.structures import as_structures
 from lagspec.optim.threshold import ball_threshold
 
 SHAPE = (4, 8)
@@ -99,3 +100,26 @@ def test_structures_follow_scikit_learn():
 def test_bad_structures_are_named(structure, message, rng):
     with pytest.raises(ValueError, match=message):
         VAR(structure).fit(rng.standard_normal((30, 3)))
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        Sparse(alpha=0.1) + LowRank(),
+        [Sparse(alpha=0.1), LowRank()],
+        [Sparse(alpha=0.1), "low-rank"],
+        {"sparse": {"alpha": 0.1}, "low-rank": None},
+    ],
+    ids=str,
+)
+def test_every_way_to_ask_gives_the_same_structures(given):
+    assert repr(as_structures(given)) == "[Sparse(alpha=0.1), LowRank()]"
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [("sparse+lowrank", "Unknown structure 'lowrank'"), ({"sparse": 0.1}, "mapping"), ({"sparse": {"a": 1}}, "alpha")],
+)
+def test_a_wrong_name_or_setting_is_named(given, message):
+    with pytest.raises(ValueError, match=message):
+        as_structures(given)

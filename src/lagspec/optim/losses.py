@@ -6,15 +6,26 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+# A sparse product beats BLAS only for a matrix with at least this side, and under this share of non-zeros.
+LEAST_SPARSE_SIDE = 256
+LARGEST_SPARSE_SHARE = 0.04
+# So many rows tell the share of non-zeros well enough.
+SAMPLED_ROWS = 16
+
 
 class Loss(Protocol):
-    @property
-    def cross(self) -> np.ndarray: ...
+    """What a solver needs to know of a quadratic loss."""
 
     @property
-    def at_zero(self) -> float: ...
+    def cross(self) -> np.ndarray:
+        """Minus the gradient at zero, in the shape of the coefficients."""
 
-    def hessian(self, coef: np.ndarray) -> np.ndarray: ...
+    @property
+    def at_zero(self) -> float:
+        """The loss of zero coefficients."""
+
+    def hessian(self, coef: np.ndarray) -> np.ndarray:
+        """The Hessian applied to the coefficients, as a new array of their shape."""
 
 
 @dataclass(frozen=True)
@@ -23,11 +34,16 @@ class LeastSquares:
 
     Attributes
     ----------
-    gram : XᵀX/n, shape (n_features, n_features). Its dtype sets the solvers' precision.
-    cross : YᵀX/n, shape (n_targets, n_features), with unobserved targets counted as zero.
-    energy : each target's mean square, counted likewise.
-    gap_rows : the rows of X/√n at which some target is unobserved.
-    gaps : shape (n_targets, len(gap_rows)), true where the target is unobserved.
+    gram : ndarray of shape (n_features, n_features)
+        XᵀX/n. Its dtype sets the solvers' precision.
+    cross : ndarray of shape (n_targets, n_features)
+        YᵀX/n, with unobserved targets counted as zero.
+    energy : ndarray of shape (n_targets,)
+        Each target's mean square, counted likewise.
+    gap_rows : ndarray of shape (n_gap_rows, n_features)
+        The rows of X/√n at which some target is unobserved.
+    gaps : ndarray of bool, of shape (n_targets, n_gap_rows)
+        True where the target is unobserved.
     """
 
     gram: np.ndarray
@@ -38,46 +54,96 @@ class LeastSquares:
 
     @classmethod
     def from_samples(cls, X: np.ndarray, Y: np.ndarray) -> Self:
-        """The loss of predicting the rows of Y, which may hold NaN, from the rows of X."""
-        X, Y = np.asarray(X, float), np.asarray(Y, float)
+        """The loss of predicting the rows of Y from the rows of X.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_samples, n_features)
+            Finite predictors.
+        Y : array_like of shape (n_samples, n_targets)
+            Targets, with NaN where one is unobserved.
+
+        Returns
+        -------
+        LeastSquares
+        """
+        X = np.asarray(X, float)
+        Y = np.asarray(Y, float)
         if X.ndim != 2 or Y.ndim != 2 or len(X) != len(Y) or not np.isfinite(X).all():
             raise ValueError("X and Y must be matrices with the same number of rows, and X must be finite.")
+        n_samples = len(X)
         missing = np.isnan(Y)
-        Y, n, rows = np.where(missing, 0, Y), len(X), missing.any(axis=1)
-        gaps = np.ascontiguousarray(missing[rows].T)
-        return cls(X.T @ X / n, Y.T @ X / n, np.square(Y).mean(axis=0), X[rows] / n**0.5, gaps)
+        has_gap = missing.any(axis=1)
+        Y = np.where(missing, 0, Y)
+        return cls(
+            gram=X.T @ X / n_samples,
+            cross=Y.T @ X / n_samples,
+            energy=np.square(Y).mean(axis=0),
+            gap_rows=X[has_gap] / n_samples**0.5,
+            gaps=np.ascontiguousarray(missing[has_gap].T),
+        )
 
     @property
     def at_zero(self) -> float:
+        """The loss of zero coefficients."""
         return float(self.energy.sum()) / 2
 
     def hessian(self, coef: np.ndarray) -> np.ndarray:
+        """Each row of coef times the Gram matrix of the samples at which its target is observed."""
         product = sparse_product(coef, self.gram)
         if len(self.gap_rows):
-            product -= ((coef @ self.gap_rows.T) * self.gaps) @ self.gap_rows
+            unobserved_fits = (coef @ self.gap_rows.T) * self.gaps
+            product -= unobserved_fits @ self.gap_rows
         return product
 
 
 @dataclass(frozen=True)
 class Distance:
-    """½‖M − B‖² over the observed entries, the loss of robust PCA. `cross` is M, zero where unobserved."""
+    """½‖M − B‖² over the observed entries, the loss of robust PCA.
+
+    Attributes
+    ----------
+    cross : ndarray of shape (n_rows, n_columns)
+        M, with zero where it is unobserved.
+    observed : ndarray of bool, of the same shape, optional
+        By default, every entry is observed.
+    """
 
     cross: np.ndarray
     observed: np.ndarray | None = None
 
     @property
     def at_zero(self) -> float:
+        """The loss of a zero matrix."""
         return float(np.square(self.cross).sum(dtype=float)) / 2
 
     def hessian(self, coef: np.ndarray) -> np.ndarray:
-        return coef.copy() if self.observed is None else coef * self.observed
+        """A copy of coef with zero at the unobserved entries."""
+        if self.observed is None:
+            return coef.copy()
+        return coef * self.observed
 
 
 def sparse_product(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """coef @ matrix in the matrix's precision, skipping coef's zeros when they make that faster."""
-    if min(matrix.shape) >= 256:
-        sample = coef[:: len(coef) // 16 + 1]
-        if np.count_nonzero(sample) < 0.04 * sample.size:
-            rows, columns = np.divmod(np.flatnonzero(coef != 0), coef.shape[1])
-            return csr_array((coef[rows, columns].astype(matrix.dtype), (rows, columns)), coef.shape) @ matrix
-    return coef.astype(matrix.dtype, copy=False) @ matrix
+    """coef @ matrix, skipping coef's zeros when they make that faster.
+
+    Parameters
+    ----------
+    coef : ndarray of shape (n_targets, n_features)
+    matrix : ndarray of shape (n_features, n_columns)
+
+    Returns
+    -------
+    ndarray of shape (n_targets, n_columns)
+        In the matrix's precision.
+    """
+    if min(matrix.shape) < LEAST_SPARSE_SIDE or not _is_sparse(coef):
+        return coef.astype(matrix.dtype, copy=False) @ matrix
+    rows, columns = np.divmod(np.flatnonzero(coef != 0), coef.shape[1])
+    values = coef[rows, columns].astype(matrix.dtype)
+    return csr_array((values, (rows, columns)), coef.shape) @ matrix
+
+
+def _is_sparse(coef: np.ndarray) -> bool:
+    sample = coef[:: len(coef) // SAMPLED_ROWS + 1]
+    return bool(np.count_nonzero(sample) < LARGEST_SPARSE_SHARE * sample.size)

@@ -1,19 +1,53 @@
-"""Proximal gradient over blocks. PGD is the case of one block, and AltPGD of two."""
+"""Proximal gradient over a sum of structures. PGD is the case of one structure, and AltPGD of two."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from lagspec.optim.losses import Loss
 from lagspec.optim.stopping import FLOOR, Solution, duality_gap, gap_allowance, remaining_decrease, total
-from lagspec.optim.structures import Structure
+from lagspec.optim.structures.base import Step, Structure
 
+# Barzilai and Borwein's steps finish an easy problem within so many. On a hard one, momentum does better.
 SPECTRAL_STEPS = 12
+# A step is taken again if its size times the curvature that it met is above this. Past 2 the objective would rise,
+SPECTRAL_OVERSHOOT = 2
+# and momentum is stable only a little past 1.
+MOMENTUM_OVERSHOOT = 1.2
+# A step that is taken again shrinks to at most this share, so that few retries are needed.
+RETRY_SHRINKAGE = 0.7
+# One flat direction may lengthen a spectral step by no more than this factor.
+SPECTRAL_GROWTH = 4
+# A step with momentum grows gently while its size times the curvature leaves room under 1.
+MOMENTUM_GROWTH = 1.2
+ROOM_TO_GROW = 0.9
+# The duality gap costs about a step. After it fails, the run grows by this fraction before the next check.
+CHECKS_IN_RUN = 10
+
+
+@dataclass(frozen=True)
+class _Point:
+    """Parts, with the loss and its gradient at their sum."""
+
+    parts: list[np.ndarray]
+    gradient: np.ndarray
+    loss: float
+
+
+@dataclass(frozen=True)
+class _Move:
+    """Where a step ended, the penalty there, its squared length, and the loss's second derivative along it."""
+
+    end: _Point
+    penalty: float
+    length: float
+    curvature: float
 
 
 def proximal_gradient(
     loss: Loss,
-    blocks: Sequence[Structure],
+    structures: Sequence[Structure],
     *,
     start: Sequence[np.ndarray] | None = None,
     step: float | None = None,
@@ -22,75 +56,151 @@ def proximal_gradient(
     max_iter: int = 10_000,
     callback: Callable[[list[np.ndarray]], object] | None = None,
 ) -> Solution:
-    """Minimise loss(Σ xₖ) over blocks xₖ, each penalised or constrained by its structure.
+    """Minimise loss(Σ xₖ) over parts xₖ, each penalised or constrained by its structure.
 
     A given `step` with `accelerate=False` is Algorithm 1 or 2 of Lv, Cui and Liu (2021). By default the first
-    steps are Barzilai and Borwein's, which finish an easy problem. After those the step follows the curvature met
-    along the way, with Nesterov's momentum, which restarts whenever the objective rises.
-    The run ends when the objective's estimated distance from its limit is below `tol`, relative, and the
-    duality gap bears that out. `tol=0` runs `max_iter` steps.
-    `callback` sees the blocks after every step.
+    steps are those of Barzilai and Borwein (1988). After those the step follows the curvature met along the way,
+    with Nesterov's momentum, which restarts whenever the objective rises (O'Donoghue and Candès 2015).
+
+    Parameters
+    ----------
+    loss : Loss
+    structures : sequence of Structure
+        Each with its alpha or radius set.
+    start : sequence of ndarray of shape (n_targets, n_features), optional
+        One part for each structure; zeros by default.
+    step : float, optional
+        A fixed step size. By default it adapts.
+    accelerate : bool
+        Whether to use momentum.
+    tol : float
+        The run ends when the objective's estimated distance from its limit is below this, relative, and the duality
+        gap bears that out. With 0 it takes `max_iter` steps.
+    max_iter : int
+    callback : callable, optional
+        It is given the parts after every step.
+
+    Returns
+    -------
+    Solution
     """
-    cross, at_zero = loss.cross, loss.at_zero
-    if start is None:
-        x, gradient, value = [np.zeros_like(cross) for _ in blocks], -cross, at_zero
+    floor = FLOOR * loss.at_zero
+    point = _first_point(loss, len(structures), start)
+    if step:
+        size = step
+        steppers: list[Step] = [structure.step for structure in structures]
     else:
-        x = [part.astype(cross.dtype, copy=False) for part in start]
-        gradient = loss.hessian(total(x)) - cross
-        value = at_zero + float(np.sum(total(x) * (gradient - cross), dtype=float)) / 2
-    size = step or _first_step(loss, gradient)
-    steppers = [block.step if step else block.stepper() for block in blocks]
-    y, y_gradient, y_value, age, next_check = x, gradient, value, 0, 0
+        size = _first_size(loss, point.gradient)
+        steppers = [structure.stepper() for structure in structures]
+
+    origin = point
     objectives: list[float] = []
+    steps_since_restart = 0
+    next_check = 0
     for n_iter in range(1, max_iter + 1):
+        previous = point
         is_spectral = not step and n_iter <= SPECTRAL_STEPS
-        while True:
-            descent = size * y_gradient
-            steps = [stepper(part - descent, size) for stepper, part in zip(steppers, y, strict=True)]
-            moves = [new - old for (new, _), old in zip(steps, y, strict=True)]
-            move = total(moves)
-            # Working with increments keeps rounding errors in proportion to the move, even in float32.
-            bend = loss.hessian(move)
-            curvature, length = _dot(move, bend), sum(_dot(part, part) for part in moves)
-            if step or not size * curvature > (2 if is_spectral else 1.2) * length:
-                break
-            size = min(0.7 * size, length / curvature)
-        if is_spectral and curvature > 0:
-            size = min(length / curvature, 4 * size)
-        elif not step and size * curvature < 0.9 * length:
-            size *= 1.2
-        previous, previous_gradient = x, gradient
-        x, penalty = [new for new, _ in steps], sum(cost for _, cost in steps)
-        gradient = np.add(bend, y_gradient, out=bend)
-        value = y_value + _dot(y_gradient, move) + curvature / 2
-        objectives.append(value + penalty)
+        if step:
+            move = _move(loss, steppers, origin, size)
+        else:
+            move, size = _adaptive_move(loss, steppers, origin, size, is_spectral)
+        point = move.end
+        objective = point.loss + move.penalty
+        objectives.append(objective)
         if callback:
-            callback(x)
-        if not np.isfinite(value):
+            callback(point.parts)
+        if not np.isfinite(point.loss):
             break
-        scale = max(value + penalty, FLOOR * at_zero)
-        if tol and n_iter >= next_check and (not length or remaining_decrease(objectives) <= tol * scale):
-            allowance = gap_allowance(blocks, tol, n_iter) * scale
-            if not length or duality_gap(blocks, total(x), gradient, value, penalty) <= allowance:
-                return Solution(x, value + penalty, n_iter, True)
-            next_check = n_iter + n_iter // 10
-        age = 0 if is_spectral or (n_iter > 1 and objectives[-1] > objectives[-2]) else age + 1
-        y, y_gradient, y_value = x, gradient, value
-        if accelerate and age > 1:
-            momentum = (age - 1) / (age + 2)
-            pushes = [momentum * (new - old) for new, old in zip(x, previous, strict=True)]
-            push, turn = total(pushes), momentum * (gradient - previous_gradient)
-            y_value = value + _dot(gradient, push) + _dot(push, turn) / 2
-            y = [np.add(shift, part, out=shift) for part, shift in zip(x, pushes, strict=True)]
-            y_gradient = np.add(turn, gradient, out=turn)
-    return Solution(x, objectives[-1], n_iter, False)
+
+        if tol and n_iter >= next_check:
+            if not move.length:
+                return Solution(point.parts, objective, n_iter, True)
+            scale = max(objective, floor)
+            if remaining_decrease(objectives) <= tol * scale:
+                gap = duality_gap(structures, total(point.parts), point.gradient, point.loss, move.penalty)
+                if gap <= gap_allowance(structures, tol, n_iter) * scale:
+                    return Solution(point.parts, objective, n_iter, True)
+                next_check = n_iter + n_iter // CHECKS_IN_RUN
+
+        steps_since_restart += 1
+        has_risen = n_iter > 1 and objective > objectives[-2]
+        if is_spectral or has_risen:
+            steps_since_restart = 0
+        origin = point
+        if accelerate and steps_since_restart > 1:
+            momentum = (steps_since_restart - 1) / (steps_since_restart + 2)
+            origin = _extrapolate(point, previous, momentum)
+    return Solution(point.parts, objectives[-1], n_iter, False)
 
 
-def _first_step(loss: Loss, gradient: np.ndarray) -> float:
+def _first_point(loss: Loss, n_parts: int, start: Sequence[np.ndarray] | None) -> _Point:
+    cross = loss.cross
+    if start is None:
+        return _Point([np.zeros_like(cross) for _ in range(n_parts)], -cross, loss.at_zero)
+    parts = [part.astype(cross.dtype, copy=False) for part in start]
+    coef = total(parts)
+    gradient = loss.hessian(coef) - cross
+    change = float(np.sum(coef * (gradient - cross), dtype=float)) / 2
+    return _Point(parts, gradient, loss.at_zero + change)
+
+
+def _first_size(loss: Loss, gradient: np.ndarray) -> float:
     """The exact line-search step along the gradient."""
     direction = gradient / (np.abs(gradient).max() or 1)
     curvature = _dot(direction, loss.hessian(direction))
-    return _dot(direction, direction) / curvature if curvature > 0 else 1.0
+    if curvature > 0:
+        return _dot(direction, direction) / curvature
+    return 1.0
+
+
+def _move(loss: Loss, steppers: Sequence[Step], origin: _Point, size: float) -> _Move:
+    """One proximal step. Working with increments keeps rounding errors in proportion to the move, even in float32."""
+    descent = size * origin.gradient
+    parts = []
+    changes = []
+    penalty = 0.0
+    for stepper, old in zip(steppers, origin.parts, strict=True):
+        new, cost = stepper(old - descent, size)
+        parts.append(new)
+        changes.append(new - old)
+        penalty += cost
+    change = total(changes)
+    length = sum(_dot(part_change, part_change) for part_change in changes)
+
+    gradient = loss.hessian(change)
+    curvature = _dot(change, gradient)
+    gradient += origin.gradient
+    value = origin.loss + _dot(origin.gradient, change) + curvature / 2
+    return _Move(_Point(parts, gradient, value), penalty, length, curvature)
+
+
+def _adaptive_move(
+    loss: Loss, steppers: Sequence[Step], origin: _Point, size: float, is_spectral: bool
+) -> tuple[_Move, float]:
+    """A step no longer than the curvature along it allows, and the size for the next."""
+    overshoot = SPECTRAL_OVERSHOOT if is_spectral else MOMENTUM_OVERSHOOT
+    move = _move(loss, steppers, origin, size)
+    while size * move.curvature > overshoot * move.length:
+        size = min(RETRY_SHRINKAGE * size, move.length / move.curvature)
+        move = _move(loss, steppers, origin, size)
+
+    if is_spectral and move.curvature > 0:
+        size = min(move.length / move.curvature, SPECTRAL_GROWTH * size)
+    elif size * move.curvature < ROOM_TO_GROW * move.length:
+        size *= MOMENTUM_GROWTH
+    return move, size
+
+
+def _extrapolate(point: _Point, previous: _Point, momentum: float) -> _Point:
+    """The point further along the last step. The loss is quadratic, so its gradient there needs no product."""
+    pushes = [momentum * (new - old) for new, old in zip(point.parts, previous.parts, strict=True)]
+    push = total(pushes)
+    turn = momentum * (point.gradient - previous.gradient)
+    value = point.loss + _dot(point.gradient, push) + _dot(push, turn) / 2
+    # The increments' arrays are reused for the results.
+    parts = [np.add(shift, part, out=shift) for shift, part in zip(pushes, point.parts, strict=True)]
+    gradient = np.add(turn, point.gradient, out=turn)
+    return _Point(parts, gradient, value)
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> float:

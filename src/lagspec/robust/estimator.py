@@ -67,16 +67,18 @@ class RobustPCA(BaseEstimator):
         return self
 
     def _constrained(self, matrix: np.ndarray, tick: Callable[[], object]) -> Split:
-        blocks = sorted(as_structures(self.structure), key=lambda block: isinstance(block, LowRank))
-        if [isinstance(block, LowRank) for block in blocks] != [False, True] or not all(b.is_set for b in blocks):
-            raise ValueError("structure must be None, or a sparse block plus LowRank, each with a radius or alpha.")
-        for block in blocks:
-            block.check(matrix.shape)
+        structures = sorted(as_structures(self.structure), key=lambda structure: isinstance(structure, LowRank))
+        if [isinstance(structure, LowRank) for structure in structures] != [False, True] or not all(
+            b.is_set for b in structures
+        ):
+            raise ValueError("structure must be None, or a sparse structure plus LowRank, each with a radius or alpha.")
+        for structure in structures:
+            structure.check(matrix.shape)
         missing = np.isnan(matrix)
         matrix[missing] = 0
         loss = Distance(matrix, ~missing if missing.any() else None)
         solution = proximal_gradient(
-            loss, blocks, tol=self.tol or 1e-6, max_iter=self.max_iter, callback=lambda _: tick()
+            loss, structures, tol=self.tol or 1e-6, max_iter=self.max_iter, callback=lambda _: tick()
         )
         sparse, low_rank = solution.parts
         noise = float(np.std((matrix - sparse - low_rank)[~missing]))

@@ -89,7 +89,7 @@ def _fit(settings: Settings, series: Recordings, free: np.ndarray) -> Fit:
     elif settings.own_lags == "free":
         blocks = tuning.free_own_lags(design, blocks)
     with counter("Solving", "steps", settings.progress) as tick:
-        solver = partial(solve, blocks=blocks, tol=settings.tol, max_iter=settings.max_iter, tick=tick)
+        solver = partial(solve, structures=blocks, tol=settings.tol, max_iter=settings.max_iter, tick=tick)
         solution = solver(loss)
         if loss.gram.dtype == np.float32 and not (solution.converged and solution.objective >= 0.02 * loss.at_zero):
             design = design_for(lags, np.float64)
