@@ -107,7 +107,7 @@ def _zone(dates: pd.DatetimeIndex) -> str | None:
 def _frequency(dates: pd.DatetimeIndex) -> str | dict[str, Any] | None:
     frequency = dates.freq
     if type(frequency) is pd.offsets.CustomBusinessDay:
-        return {"n": frequency.n, "weekmask": frequency.calendar.weekmask, "holidays": frequency.calendar.holidays}
+        return {"n": frequency.n, "weekmask": frequency.weekmask, "holidays": frequency.calendar.holidays}
     return dates.freqstr
 
 
@@ -116,10 +116,7 @@ def _dates(steps: np.ndarray, unit: str, zone: str | None, frequency: Any, name:
     if zone is not None:
         dates = dates.tz_localize("UTC").tz_convert(zone)
     if isinstance(frequency, dict):
-        weekmask = frequency["weekmask"].tolist()
-        frequency = pd.offsets.CustomBusinessDay(
-            frequency["n"], weekmask=weekmask, holidays=list(frequency["holidays"])
-        )
+        frequency = pd.offsets.CustomBusinessDay(**frequency | {"holidays": list(frequency["holidays"])})
     # pandas cannot parse the name of every frequency that it has. The dates themselves then show their spacing.
     with suppress(ValueError):
         dates = pd.DatetimeIndex(dates, freq=frequency)
