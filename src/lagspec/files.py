@@ -13,7 +13,14 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_result(value: Any, path: Path) -> None:
-    """Write a table, figure, text or object. A callable is given a path, and writes itself."""
+    """Write a result, so that the file appears only once it is whole.
+
+    Parameters
+    ----------
+    value : text; a callable, which is given a path and writes itself; or what the suffix calls for: a frame (.csv,
+        .parquet), plain values (.json), a dict of arrays (.npz), a figure (.png, .pdf) or any object (.pkl).
+    path : where to write it. Folders are made as needed.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
         partial = Path(folder, path.name)
@@ -28,19 +35,24 @@ def write_result(value: Any, path: Path) -> None:
 
 def read_result(path: Path) -> Any:
     """A saved result; or the path itself, if its format is not one of ours."""
-    return READERS[path.suffix](path) if path.suffix in READERS else path
+    if path.suffix not in READERS:
+        return path
+    return READERS[path.suffix](path)
 
 
 def as_text_in_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
-
-    def guard(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
-
-    table = table.rename(columns=guard)
-    for position in np.flatnonzero([dtype.kind == "O" for dtype in table.dtypes]):
-        table.isetitem(position, table.iloc[:, position].map(guard))
+    table = table.rename(columns=_guarded)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "O":
+            table.isetitem(position, table.iloc[:, position].map(_guarded))
     return table
+
+
+def _guarded(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS):
+        return f"'{cell}"
+    return cell
 
 
 WRITERS = {

@@ -8,7 +8,17 @@ from tqdm import tqdm
 
 @contextmanager
 def counter(task: str, unit: str, shown: bool) -> Iterator[Callable[[], object]]:
-    """A function to call after each unit of work."""
+    """Count work on standard error.
+
+    Parameters
+    ----------
+    task, unit : the words before and after the count, such as "Tuning" and "fits".
+    shown : whether to show anything.
+
+    Yields
+    ------
+    A function to call after each unit of work.
+    """
     if not shown:  # even a disabled bar costs as much as a small fit's iteration
         yield lambda: None
         return

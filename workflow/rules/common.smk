@@ -1,4 +1,3 @@
-import hashlib
 import json
 import time
 from pathlib import Path
@@ -197,8 +196,7 @@ def download_job(wildcards):
     settings = {key: entry(wildcards)[key] for key in ("url", "sha256") if key in entry(wildcards)}
     if not settings:
         settings = {key: entry(wildcards)[key] for key in ("tickers", "start", "end")}
-        settings["sha256"] = hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
-    return job("lagspec.analyses.datasets:download", **settings)
+    return job("lagspec.analyses.download:download", **settings)
 
 
 def downloaded(wildcards):
@@ -216,7 +214,7 @@ def prepare_job(wildcards):
     keys = ("columns", "start", "end", "transform", "read", "standardize_each")
     chosen = {key: settings[key] for key in keys if key in settings}
     call = job(
-        "lagspec.analyses.datasets:prepare",
+        "lagspec.analyses.prepare:prepare",
         files=files or own_source(wildcards),
         kind=entries.kind_of(settings),
         **chosen,
@@ -226,7 +224,7 @@ def prepare_job(wildcards):
 
 
 def analysis_job(wildcards):
-    return job(f"lagspec.studies.{wildcards.analysis}_analysis:analyse", **entry(wildcards).get(wildcards.analysis, {}))
+    return job(f"lagspec.analyses.{wildcards.analysis}.analysis:analyse", **entry(wildcards).get(wildcards.analysis, {}))
 
 
 def section_folders(wildcards):

@@ -81,7 +81,7 @@ rule dataset_section:
         mem_mb=4000,
         runtime=30,
     params:
-        job=lambda wildcards: job(f"lagspec.report.{wildcards.analysis}_section:section"),
+        job=lambda wildcards: job(f"lagspec.analyses.{wildcards.analysis}.section:section"),
     script:
         SCRIPT
 

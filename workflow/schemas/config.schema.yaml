@@ -137,17 +137,12 @@ properties:
           properties:
             structure:
               type: [string, object, "null"]
-              pattern: '^(none|(sparse|group-sparse|low-rank)( ?\+ ?(sparse|group-sparse|low-rank))*)$'
               minProperties: 1
-              additionalProperties: false
-              properties:
-                sparse: &block
-                  type: [object, "null"]
-                  additionalProperties: false
-                  maxProperties: 1
-                  properties: {alpha: {type: number, minimum: 0}, radius: {type: number, minimum: 0}}
-                group-sparse: *block
-                low-rank: *block
+              additionalProperties:
+                type: [object, "null"]
+                additionalProperties: false
+                maxProperties: 1
+                properties: {alpha: {type: number, minimum: 0}, radius: {type: number, minimum: 0}}
             lags: &count_or_auto {type: [integer, string], minimum: 1, pattern: "^auto$"}
             max_lags: *count
             fit_intercept: *flag

@@ -1,22 +1,27 @@
-"""The config: the defaults, the size's grids and the user's settings, merged and checked before any job starts."""
+"""The config: completed from the defaults and the size's grids, and checked before any job starts."""
 
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import yaml
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
+from jsonschema import ValidationError
+from snakemake.exceptions import WorkflowError
+from snakemake.utils import update_config, validate
 
-from lagspec.pipeline.entries import analyses_of, kind_of, local_files
-from lagspec.pipeline.home import HOME
+from lagspec.pipeline.entries import Entry, analyses_of, kind_of, local_files
+from lagspec.pipeline.home import CONFIG, SCHEMA
 
 Config = dict[str, Any]
 
-NAME = re.compile(r"\w[\w.-]{0,79}")
+SIZES = ("paper", "smoke")
+LONGEST_NAME = 80  # a name becomes a folder, and at three bytes a character must stay under 255
+NAME = re.compile(rf"\w[\w.-]{{0,{LONGEST_NAME - 1}}}")
 BUILT_IN = ("var", "dca", "background")
 SOURCE_KEYS = ("path", "url", "tickers", "source")
 
@@ -26,49 +31,73 @@ class ConfigError(ValueError):
 
 
 def load_config(overrides: Config) -> Config:
-    config = _merged(_read("config/config.yaml") | _read("config/benchmark.yaml"), overrides)
-    if config["size"] not in ("paper", "smoke"):
-        raise ConfigError(f"size must be paper or smoke, not {config['size']!r}.")
-    # Going through JSON turns YAML's dates into text, and every key into a string.
-    config = json.loads(json.dumps(_merged(_read(f"config/{config['size']}.yaml"), config), default=str))
+    """The complete, checked config that the Snakefile would make of these settings."""
+    config = completed(overrides)
+    with explained():
+        validate(config, SCHEMA)
+    check_config(config)
+    return config
+
+
+def completed(settings: Config) -> Config:
+    """These settings, laid over the defaults and the grids of their size.
+
+    config.yaml is among the defaults, as Snakemake skips `configfile` for a module that is given a config.
+    """
+    size = settings.get("size", _read("config")["size"])
+    if size not in SIZES:
+        raise ConfigError(f"size must be paper or smoke, not {size!r}.")
+    config: Config = {}
+    for layer in (_read(size), _read("benchmark"), _read("config"), settings):
+        # Going through JSON turns YAML's dates into text, and every key into a string.
+        update_config(config, json.loads(json.dumps(layer, default=str)))
+    # --config leaves true and false as text.
     config["offline"] = {"true": True, "false": False}.get(str(config["offline"]).lower(), config["offline"])
     config["datasets"] = config["datasets"] or {}
-    _validate(config)
+    return config
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn a failure of Snakemake's `validate`, which prints the whole schema, into a one-line `ConfigError`."""
+    try:
+        yield
+    except WorkflowError as failure:
+        if isinstance(failure.__context__, ValidationError):
+            raise ConfigError(_explanation(failure.__context__)) from None
+        raise
+
+
+def check_config(config: Config) -> None:
+    """Check the rules that span several keys, which the schema cannot state."""
     for name, settings in config["simulations"].items():
         _check_simulation(f"simulations.{name}", settings)
     _check_adhd(config["adhd"])
     for name, entry in config["datasets"].items():
         _check_dataset(name, entry)
-    return config
 
 
 def store_settings(config: Config) -> Config:
+    """The arguments of `lagspec.data.download.Store`."""
     mirror = config["data_mirror"] or os.environ.get("LAGSPEC_DATA_MIRROR") or "../shared/data"
     return {"cache": config["data_cache"], "mirror": str(Path(mirror).expanduser()), "offline": config["offline"]}
 
 
 def _read(name: str) -> Config:
-    return yaml.safe_load((HOME / name).read_text("utf-8"))
+    return yaml.safe_load(Path(CONFIG).with_stem(name).read_text("utf-8"))
 
 
-def _merged(base: Config, overrides: Config) -> Config:
-    both = {key for key, value in overrides.items() if isinstance(value, dict) and isinstance(base.get(key), dict)}
-    return base | {key: _merged(base[key], value) if key in both else value for key, value in overrides.items()}
-
-
-def _validate(config: Config) -> None:
-    errors = list(Draft202012Validator(_read("workflow/schemas/config.schema.yaml")).iter_errors(config))
-    if not errors:
-        return
-    error = next((e for e in errors if e.validator == "additionalProperties"), None) or best_match(errors)
+def _explanation(error: Any) -> str:
     place = ".".join(map(str, error.absolute_path))
     if error.validator != "additionalProperties":
-        raise ConfigError(f"{place}: {error.message}.")
+        return f"{place}: {error.message}."
     known = list(error.schema["properties"])
     key = next(key for key in error.instance if key not in known)
-    guess = get_close_matches(key, known, 1)
-    hint = f"Did you mean {guess[0]!r}?" if guess else f"The keys are {', '.join(known)}."
-    raise ConfigError(f"Unknown key {key!r}{f' in {place}' if place else ''}. {hint}")
+    unknown = f"Unknown key {key!r} in {place}" if place else f"Unknown key {key!r}"
+    guesses = get_close_matches(key, known, 1)
+    if guesses:
+        return f"{unknown}. Did you mean {guesses[0]!r}?"
+    return f"{unknown}. The keys are {', '.join(known)}."
 
 
 def _require(holds: bool, place: str, rule: str) -> None:
@@ -77,7 +106,8 @@ def _require(holds: bool, place: str, rule: str) -> None:
 
 
 def _check_simulation(place: str, settings: Config) -> None:
-    d, length = min(settings["d"]), min(settings.get("T") or settings["n"])
+    d = min(settings["d"])
+    length = min(settings.get("T") or settings["n"])
     if "q" in settings:
         _require(settings["q"] <= settings["s"] <= d and settings["q"] < d, place, "q ≤ s ≤ d and q < d must hold")
     _require(settings.get("rank", 1) <= d, place, "rank must not be above d")
@@ -90,12 +120,11 @@ def _check_adhd(adhd: Config) -> None:
     _require(adhd["q"] <= adhd["s"] <= regions, "adhd", f"q ≤ s ≤ {regions}, the number of regions, must hold")
     compression = adhd["compression"]
     _require(max(compression["components"]) <= compression["s"], "adhd.compression", "components must not be above s")
-    _require(
-        "nifti" not in adhd["cohorts"] or bool(adhd["nifti_folder"]), "adhd", "the cohort nifti needs nifti_folder"
-    )
+    if "nifti" in adhd["cohorts"]:
+        _require(bool(adhd["nifti_folder"]), "adhd", "the cohort nifti needs nifti_folder")
 
 
-def _check_dataset(name: str, entry: Config) -> None:
+def _check_dataset(name: str, entry: Entry) -> None:
     place = f"datasets.{name}"
     _require(bool(NAME.fullmatch(name)), place, "a name is a letter or digit, then letters, digits, '_', '.' or '-'")
     _require(sum(key in entry for key in SOURCE_KEYS) == 1, place, f"give just one of {', '.join(SOURCE_KEYS)}")
@@ -103,13 +132,28 @@ def _check_dataset(name: str, entry: Config) -> None:
     inside = [file for file in local_files(entry) if Path(file).resolve().is_relative_to(folder)]
     _require(not inside, place, f"its data must not be inside its own results, which are overwritten: {inside[:1]}")
     is_video = kind_of(entry) == "video"
-    for analysis in set(analyses_of(entry)) & set(BUILT_IN):
-        _require(
-            (analysis == "background") == is_video, place, f"{analysis} needs {'series' if is_video else 'a video'}"
-        )
-    q, s = (entry.get("dca", {}).get(key) for key in ("n_components", "n_nonzero"))
-    _require(
-        not (isinstance(q, int) and isinstance(s, int)) or q <= s,
-        f"{place}.dca",
-        "n_nonzero must not be below n_components",
-    )
+    for analysis in analyses_of(entry):
+        if analysis == "background":
+            _require(is_video, place, "background needs a video")
+        elif analysis in BUILT_IN:
+            _require(not is_video, place, f"{analysis} needs series")
+    _check_structure(f"{place}.var.structure", entry.get("var", {}).get("structure"))
+    _check_components(f"{place}.dca", entry.get("dca", {}))
+
+
+def _check_structure(place: str, setting: Any) -> None:
+    if setting is None:
+        return
+    from lagspec.analyses.var.structure import structure_of  # it loads scikit-learn, which takes a second
+
+    try:
+        structure_of(setting)
+    except ValueError as error:
+        raise ConfigError(f"{place}: {error}") from None
+
+
+def _check_components(place: str, settings: Config) -> None:
+    n_components = settings.get("n_components")
+    n_nonzero = settings.get("n_nonzero")
+    if isinstance(n_components, int) and isinstance(n_nonzero, int):
+        _require(n_components <= n_nonzero, place, "n_nonzero must not be below n_components")

@@ -5,38 +5,73 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+Entry = dict[str, Any]
+
 VIDEOS = (".avi", ".mp4", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".m4v", ".wmv", ".gif")
 FRAMES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
 IMAGES = (".nii", ".nii.gz")
 TABLES = (".csv", ".tsv", ".txt", ".1d", ".xlsx", ".parquet", ".npy")
+HIDDEN = (".", "~$")  # the second begins Excel's lock files
 
 
-def local_files(entry: dict[str, Any]) -> list[str]:
+def local_files(entry: Entry) -> list[str]:
     """The files that `path` names: itself, a pattern's matches, or a folder's images or tables.
 
     A path that matches nothing is returned as it is, so that it fails in its own dataset's job and no other.
     """
-    files = []
-    for pattern in [entry["path"]] if isinstance(entry.get("path"), str) else entry.get("path", []):
-        path = Path(pattern).expanduser()
-        if path.is_dir():
-            names = sorted(str(file) for file in path.iterdir() if not file.name.startswith((".", "~$")))
-            images, frames, tables = (
-                [n for n in names if n.lower().endswith(ends)] for ends in (IMAGES, FRAMES, TABLES)
-            )
-            files += images or (tables if len(tables) > len(frames) else [str(path)])
-        else:
-            files += [str(path)] if path.exists() else sorted(glob.glob(str(path), recursive=True)) or [pattern]  # noqa: PTH207
-    return files
+    patterns = entry.get("path", [])
+    if isinstance(patterns, str):
+        patterns = [patterns]
+    return [file for pattern in patterns for file in _matches(pattern)]
 
 
-def kind_of(entry: dict[str, Any]) -> str:
-    """One of table, nifti and video."""
-    first = urlsplit(entry["url"]).path if "url" in entry else next(iter(local_files(entry)), "")
-    if first.lower().endswith(VIDEOS) or ("path" in entry and Path(first).is_dir()):
+def kind_of(entry: Entry) -> str:
+    """One of "table", "nifti" and "video"."""
+    files = local_files(entry)
+    if files and Path(files[0]).is_dir():
         return "video"
-    return "nifti" if first.lower().endswith(IMAGES) else "table"
+    name = files[0] if files else urlsplit(entry.get("url", "")).path
+    if name.lower().endswith(VIDEOS):
+        return "video"
+    if name.lower().endswith(IMAGES):
+        return "nifti"
+    return "table"
 
 
-def analyses_of(entry: dict[str, Any]) -> list[str]:
-    return entry.get("analyses", ["background"] if kind_of(entry) == "video" else ["var", "dca"])
+def analyses_of(entry: Entry) -> list[str]:
+    """The names of the analyses to run, in the order of the page."""
+    if "analyses" in entry:
+        return entry["analyses"]
+    if kind_of(entry) == "video":
+        return ["background"]
+    return ["var", "dca"]
+
+
+def is_remote(entry: Entry) -> bool:
+    """Whether the data must be downloaded."""
+    return "url" in entry or "tickers" in entry
+
+
+def _matches(pattern: str) -> list[str]:
+    path = Path(pattern).expanduser()
+    if path.is_dir():
+        return _contents(path)
+    if path.exists():
+        return [str(path)]
+    return sorted(glob.glob(str(path), recursive=True)) or [pattern]  # noqa: PTH207
+
+
+def _contents(folder: Path) -> list[str]:
+    """A folder's brain images, or else its tables. A folder of a video's frames stands for itself."""
+    names = sorted(str(file) for file in folder.iterdir() if not file.name.startswith(HIDDEN))
+    images = _ending_in(IMAGES, names)
+    if images:
+        return images
+    tables = _ending_in(TABLES, names)
+    if len(tables) > len(_ending_in(FRAMES, names)):
+        return tables
+    return [str(folder)]
+
+
+def _ending_in(suffixes: tuple[str, ...], names: list[str]) -> list[str]:
+    return [name for name in names if name.lower().endswith(suffixes)]

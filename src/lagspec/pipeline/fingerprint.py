@@ -1,64 +1,64 @@
 """Hashes of code and data. In a rule's params they make Snakemake rerun just what an edit affects."""
 
-import ast
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from lagspec.pipeline.home import PACKAGE
+from lagspec.pipeline.imports import files_run_by
 
-RESOURCES = {"lagspec.data.download": "manifest.tsv", "lagspec.report.pages": "templates/*"}
+# The files that a module reads, as patterns from its own folder. No import leads to them.
+RESOURCES = {
+    "data/download.py": "manifest.tsv",
+    "report/pages.py": "templates/*",
+}
+# Data are stamped whenever the Snakefile is read, and hashing more than this would make that slow.
 LARGEST_HASHED = 32 * 2**20
 
 
 @cache
 def code_hash(*modules: str) -> str:
-    """A hash of these modules, and of all that they import from lagspec or from the working folder."""
-    files: set[Path] = set()
-    pending = list(modules)
-    while pending:
-        if (file := _source(name := pending.pop())) and file not in files:
-            files |= {file, *(file.parent.glob(RESOURCES[name]) if name in RESOURCES else [])}
-            pending += _imports(file)
-    return hashlib.sha256(b"".join(sorted(hashlib.sha256(file.read_bytes()).digest() for file in files))).hexdigest()[
-        :16
-    ]
+    """A hash of these modules, and of all that they import from lagspec or from the user's own code."""
+    files = files_run_by(modules)
+    for module, pattern in RESOURCES.items():
+        if PACKAGE / module in files:
+            files.update((PACKAGE / module).parent.glob(pattern))
+    return content_hash(files)
+
+
+def content_hash(files: Iterable[Path]) -> str:
+    """A hash of what these files hold, whatever their order and wherever they lie."""
+    return short_hash(sorted(sha256(file) for file in files))
+
+
+def data_stamp(paths: Iterable[str]) -> str:
+    """A hash of small files' content, and of the size and time of large files and of a folder's files.
+
+    An absent path adds nothing, so the stamp changes when it appears.
+    """
+    stamps = []
+    for path in map(Path, paths):
+        if path.is_dir():
+            stamps.extend(_size_and_time(file) for file in sorted(path.iterdir()))
+        elif path.is_file() and path.stat().st_size < LARGEST_HASHED:
+            stamps.append(sha256(path))
+        elif path.exists():
+            stamps.append(_size_and_time(path))
+    return short_hash(stamps)
 
 
 def sha256(path: Path) -> str:
+    """A file's checksum, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def data_stamp(paths: list[str]) -> str:
-    """A hash of small files' content, and of large files' size and time. An absent file has a stamp too."""
-    stamps = []
-    for path in map(Path, paths):
-        for file in sorted(path.iterdir()) if path.is_dir() else [path] * path.exists():
-            status = file.stat()
-            is_small = file.is_file() and status.st_size < LARGEST_HASHED and file == path
-            stamps.append(sha256(file) if is_small else f"{file.name} {status.st_size} {status.st_mtime_ns}")
-    return hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]
+def short_hash(value: object) -> str:
+    """Sixteen hexadecimal digits that stand for a value with a stable `repr`."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
-@cache
-def _source(module: str) -> Path | None:
-    base = (PACKAGE.parent if module.partition(".")[0] == "lagspec" else Path()).joinpath(*module.split("."))
-    return next((file for file in (base.with_suffix(".py"), base / "__init__.py") if file.is_file()), None)
-
-
-@cache
-def _imports(file: Path) -> list[str]:
-    # The package's own names load lazily, so there the imports for type checkers are the real ones.
-    return list(_imported(ast.parse(file.read_bytes()), skip_types=file != PACKAGE / "__init__.py"))
-
-
-def _imported(node: ast.AST, skip_types: bool) -> Iterator[str]:
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and node.module:
-        yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
-    elif not (skip_types and isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from () if isinstance(child, ast.expr) else _imported(child, skip_types)
+def _size_and_time(file: Path) -> str:
+    status = file.stat()
+    return f"{file.name} {status.st_size} {status.st_mtime_ns}"

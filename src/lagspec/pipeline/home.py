@@ -7,3 +7,5 @@ HOME = PACKAGE / "_workflow" if (PACKAGE / "_workflow").exists() else PACKAGE.pa
 SNAKEFILE = str(HOME / "Snakefile")
 SCRIPT = str(HOME / "workflow" / "scripts" / "call.py")
 ENVIRONMENT = str(HOME / "envs" / "lagspec.yaml")
+CONFIG = str(HOME / "config" / "config.yaml")
+SCHEMA = str(HOME / "workflow" / "schemas" / "config.schema.yaml")

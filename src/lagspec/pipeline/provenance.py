@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from lagspec.pipeline.fingerprint import code_hash, sha256
+from lagspec.pipeline.fingerprint import content_hash, sha256
 from lagspec.pipeline.home import HOME, PACKAGE
 
 PACKAGES = ("lagspec", "snakemake", "numpy", "scipy", "pandas", "numba", "scikit-learn", "matplotlib", "nilearn", "av")
@@ -15,9 +15,7 @@ PACKAGES = ("lagspec", "snakemake", "numpy", "scipy", "pandas", "numba", "scikit
 
 def source_hash() -> str:
     """A hash of the whole package, which identifies the code with or without git."""
-    return code_hash(
-        *(".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in PACKAGE.rglob("*.py"))
-    )
+    return content_hash(PACKAGE.rglob("*.py"))
 
 
 def record(
@@ -26,27 +24,48 @@ def record(
     statuses: list[dict[str, Any]] | None = None,
     reading: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    versions = {"python": platform.python_version()}
-    for name in PACKAGES:
-        with suppress(PackageNotFoundError):
-            versions[name] = version(name)
-    checksums = {file: digest for status in statuses or [] for file, digest in status["files"].items()}
-    for path in map(Path, reading["files"] if reading else []):
-        checksums |= {
-            str(file): sha256(file) for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.is_file()
-        }
+    """The content of run.json.
+
+    Parameters
+    ----------
+    config : the settings that the run used.
+    source : the result of `source_hash`.
+    statuses : the papers' downloads, each with its files' checksums.
+    reading : the account of a dataset, whose files are hashed here.
+    """
+    checksums = {}
+    for status in statuses or []:
+        checksums |= status["files"]
+    if reading:
+        checksums |= _checksums(reading["files"])
     return {
         "code": {"source_hash": source, "commit": _commit()},
-        "versions": versions,
+        "versions": _versions(),
         "config": config,
         "data": checksums,
     }
 
 
+def _checksums(paths: list[str]) -> dict[str, str]:
+    files = []
+    for path in map(Path, paths):
+        files += sorted(path.iterdir()) if path.is_dir() else [path]
+    return {str(file): sha256(file) for file in files if file.is_file()}
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
 def _commit() -> str | None:
-    with suppress(OSError, subprocess.CalledProcessError):
-        if (HOME / ".git").exists():
-            return subprocess.check_output(
-                ["git", "describe", "--always", "--dirty"], cwd=HOME, text=True, stderr=subprocess.DEVNULL
-            ).strip()
-    return None
+    if not (HOME / ".git").exists():
+        return None
+    command = ["git", "describe", "--always", "--dirty"]
+    try:
+        return subprocess.check_output(command, cwd=HOME, text=True, stderr=subprocess.DEVNULL).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

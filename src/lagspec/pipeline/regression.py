@@ -21,65 +21,111 @@ BY_COLUMN: dict[str, tuple[float, float]] = {
 BY_TABLE = {"var_tuning": (5e-3, 0), "highway": (2e-3, 0)}
 NOT_COMPARED = {"seconds", "ours"}  # timings, and text that repeats the tables' numbers
 MOST_REPORTED = 8  # for each table
+MOST_LABELS = 6  # columns quoted to say which row moved
 NOT_PUBLISHED = ("highway.png", "highway.pdf")  # the video's licence does not cover copies of its frames
 
 
 def differences(results: Path, accepted: Path, skip: frozenset[str] = frozenset()) -> list[str]:
-    """A line for each number that moved. `skip` names the tables and scorecard items to leave out."""
-    names = {file.relative_to(root) for root in (results, accepted) for file in root.glob("tables/*.csv")}
+    """Compare the tables and scorecards of two runs.
+
+    Parameters
+    ----------
+    results, accepted : the folders of the new run and of the accepted one.
+    skip : the names of tables and scorecard items to leave out.
+
+    Returns
+    -------
+    A line for each number that moved. It is empty if the runs agree.
+    """
+    tables = {file.relative_to(root) for root in (results, accepted) for file in root.glob("tables/*.csv")}
+    names = sorted(name for name in tables if name.stem not in skip)
     lines = []
-    for name in [*sorted(name for name in names if name.stem not in skip), Path("scorecard.csv")]:
-        if absent := [root for root in (results, accepted) if not (root / name).exists()]:
+    for name in [*names, Path("scorecard.csv")]:
+        absent = [root for root in (results, accepted) if not (root / name).exists()]
+        if absent:
             lines.append(f"{name.stem}: the table is missing from {absent[0]}")
             continue
-        new, old = read_result(results / name), read_result(accepted / name)
+        new = read_result(results / name)
+        old = read_result(accepted / name)
         if name.stem == "scorecard":
-            new, old = (t[~t["claim"].str.startswith("Timing") & ~t["item"].isin(skip)] for t in (new, old))
-        found = _compare(name.stem, new, old)
-        lines += found[:MOST_REPORTED] + [f"{name.stem}: and {len(found) - MOST_REPORTED} more"] * (
-            len(found) > MOST_REPORTED
-        )
+            new = _comparable_claims(new, skip)
+            old = _comparable_claims(old, skip)
+        lines += table_differences(name.stem, new, old)
+    return lines
+
+
+def table_differences(name: str, new: pd.DataFrame, old: pd.DataFrame) -> list[str]:
+    """A line for each of the first cells that moved by more than its tolerance, in the table called `name`."""
+    if list(new.columns) != list(old.columns):
+        return [f"{name}: the columns were {list(old.columns)}, and are {list(new.columns)}"]
+    if len(new) != len(old):
+        return [f"{name}: it had {len(old)} rows, and has {len(new)}"]
+    compared = [column for column in old if column not in NOT_COMPARED]
+    labels = [column for column in compared if old[column].dtype.kind != "f"][:MOST_LABELS]
+    cells = [(row, column) for column in compared for row in np.flatnonzero(_moved(name, new[column], old[column]))]
+    lines = []
+    for row, column in cells[:MOST_REPORTED]:
+        where = ", ".join(f"{label}={old[label].iloc[row]}" for label in labels)
+        before = old[column].iloc[row]
+        after = new[column].iloc[row]
+        line = f"{name}, row {row + 1} ({where}), column {column}: {before} became {after}"
+        if _are_numbers(new[column], old[column]):
+            line += f" ({after - before:+.3g})"
+        lines.append(line)
+    if len(cells) > MOST_REPORTED:
+        lines.append(f"{name}: and {len(cells) - MOST_REPORTED} more")
     return lines
 
 
 def check(results: str, accepted: str) -> str:
-    """Raise unless the run is complete and agrees with the accepted one."""
+    """Raise unless the run in the folder `results` is complete, and agrees with the one in `accepted`."""
     scorecard = read_result(Path(results, "scorecard.csv"))
     absent = scorecard.loc[scorecard["verdict"] == "not run", "item"].unique()
-    if lines := [f"{item}: not run" for item in absent] or differences(Path(results), Path(accepted)):
+    lines = [f"{item}: not run" for item in absent]
+    if not lines:
+        lines = differences(Path(results), Path(accepted))
+    if lines:
         raise ValueError(f"{results} does not match {accepted}. " + "; ".join(lines))
     return f"{results} matches {accepted}\n"
 
 
 def accept(results: Path, accepted: Path, with_figures: bool) -> None:
-    """Make a run's tables, and perhaps its figures, the accepted ones."""
+    """Replace the folder `accepted` by the tables of the run in `results`, and perhaps its figures."""
     if (read_result(results / "scorecard.csv")["ours"] == "the data are missing").any():
         raise ValueError(f"{results} lacks a dataset, so it cannot be accepted; see {results / 'index.html'}.")
+    patterns = ["scorecard.csv", "tables/*.csv"]
+    if with_figures:
+        patterns = ["scorecard.csv", "tables/*", "figures/*", "run.json"]
     shutil.rmtree(accepted, ignore_errors=True)
-    for pattern in ("scorecard.csv", *(("tables/*", "figures/*", "run.json") if with_figures else ("tables/*.csv",))):
+    for pattern in patterns:
         for file in results.glob(pattern):
             if file.is_file() and file.name not in NOT_PUBLISHED:
-                (target := accepted / file.relative_to(results)).parent.mkdir(parents=True, exist_ok=True)
+                target = accepted / file.relative_to(results)
+                target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, target)
 
 
-def _compare(name: str, new: pd.DataFrame, old: pd.DataFrame) -> list[str]:
-    if list(new.columns) != list(old.columns):
-        return [f"{name}: the columns were {list(old.columns)}, and are {list(new.columns)}"]
-    if len(new) != len(old):
-        return [f"{name}: it had {len(old)} rows, and has {len(new)}"]
-    labels, lines = [column for column in old if old[column].dtype.kind != "f" and column not in NOT_COMPARED][:6], []
-    for column in (column for column in old if column not in NOT_COMPARED):
-        after, before = new[column].to_numpy(), old[column].to_numpy()
-        if is_numeric := after.dtype.kind in "if" and before.dtype.kind in "if":
-            relative, absolute = BY_COLUMN.get(
-                column, BY_TABLE.get(name, USUAL) if before.dtype.kind == "f" else (0, 0)
-            )
-            moved = ~np.isclose(after, before, relative, absolute, equal_nan=True)
-        else:
-            moved = (after != before) & ~(pd.isna(after) & pd.isna(before))
-        for row in np.flatnonzero(moved)[:1000]:
-            where = ", ".join(f"{label}={old[label].iloc[row]}" for label in labels)
-            change = f" ({after[row] - before[row]:+.3g})" if is_numeric else ""
-            lines.append(f"{name}, row {row + 1} ({where}), column {column}: {before[row]} became {after[row]}{change}")
-    return lines
+def _comparable_claims(scorecard: pd.DataFrame, skip: frozenset[str]) -> pd.DataFrame:
+    rests_on_timing = scorecard["claim"].str.startswith("Timing")
+    return scorecard[~rests_on_timing & ~scorecard["item"].isin(skip)]
+
+
+def _are_numbers(new: pd.Series, old: pd.Series) -> bool:
+    return new.dtype.kind in "if" and old.dtype.kind in "if"
+
+
+def _moved(table: str, new: pd.Series, old: pd.Series) -> np.ndarray:
+    after = new.to_numpy()
+    before = old.to_numpy()
+    if not _are_numbers(new, old):
+        return (after != before) & ~(pd.isna(after) & pd.isna(before))
+    relative, absolute = _tolerance(table, old)
+    return ~np.isclose(after, before, relative, absolute, equal_nan=True)
+
+
+def _tolerance(table: str, column: pd.Series) -> tuple[float, float]:
+    if column.name in BY_COLUMN:
+        return BY_COLUMN[column.name]
+    if column.dtype.kind == "i":
+        return (0, 0)
+    return BY_TABLE.get(table, USUAL)

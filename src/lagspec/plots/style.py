@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from math import ceil
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -13,24 +14,31 @@ from matplotlib.image import AxesImage
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>"
-MOST_LABELS = 130
-MOST_PIXELS = 400
+MOST_LABELS = 130  # more names along an axis are too small to read
+MOST_PIXELS = 400  # about the width of a matrix as it is saved
+LARGEST_LABEL = 9  # points
+LABEL_POINTS_PER_INCH = 68  # of an inch's 72 points, the rest lies between the labels
 
 
 def panels(
     n_panels: int, n_columns: int = 3, size: tuple[float, float] = (4.2, 3.3), **sharing: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure and its axes, row by row. `size` is that of one panel, in inches."""
+    """A figure with a grid of axes.
+
+    Parameters
+    ----------
+    n_panels, n_columns : how many axes there are, and the most in one row.
+    size : the width and height of one panel, in inches.
+    **sharing : `sharex` and `sharey`, as for `plt.subplots`.
+
+    Returns
+    -------
+    The figure, and its axes row by row.
+    """
     n_columns = min(n_columns, n_panels)
-    n_rows = -(-n_panels // n_columns)
-    figure, grid = plt.subplots(
-        n_rows,
-        n_columns,
-        figsize=(size[0] * n_columns, size[1] * n_rows),
-        layout="constrained",
-        squeeze=False,
-        **sharing,
-    )
+    n_rows = ceil(n_panels / n_columns)
+    inches = (size[0] * n_columns, size[1] * n_rows)
+    figure, grid = plt.subplots(n_rows, n_columns, figsize=inches, layout="constrained", squeeze=False, **sharing)
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_prop_cycle(color=COLOURS)
@@ -40,9 +48,12 @@ def panels(
 
 
 def plain(name: Any, most: int = 28) -> str:
-    """A user's name as a label: on one line, short, and never read as mathematics."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in str(name)).split())
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+    """A user's name as a label: on one line, of at most `most` characters, and never read as mathematics."""
+    printable = "".join(character if character.isprintable() else " " for character in str(name))
+    text = " ".join(printable.split())
+    if len(text) > most:
+        text = text[: most - 1] + "…"
+    return text.replace("$", r"\$")
 
 
 def signed_matrix(
@@ -53,34 +64,56 @@ def signed_matrix(
     groups: Iterable[Any] | None = None,
     inches: float = 6,
 ) -> AxesImage:
-    """A square matrix in red and blue, with the series' names and their groups, which must be contiguous."""
-    size, block = len(matrix), -(-len(matrix) // MOST_PIXELS)
-    if block > 1:  # each pixel shows its block's largest entry, or a sparse matrix would fade to white
-        padded = np.pad(matrix, (0, -size % block))
-        tiles = padded.reshape(len(padded) // block, block, -1, block)
-        high, low = tiles.max(axis=(1, 3)), tiles.min(axis=(1, 3))
-        matrix = np.where(high > -low, high, low)
-    end = block * len(matrix) - 0.5
-    image = axes.imshow(
-        matrix, "RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest", extent=(-0.5, end, end, -0.5)
-    )
+    """Draw a square matrix in red and blue.
+
+    Parameters
+    ----------
+    axes : where to draw.
+    matrix : shape (n_series, n_series); rows are targets and columns are sources.
+    limit : the size of an entry that gets the full colour.
+    names : the series' names.
+    groups : each series' group. A group's members must stand together.
+    inches : the matrix's width on the page, which sets the size of the labels.
+
+    Returns
+    -------
+    The image, for a colour bar.
+    """
+    n_series = len(matrix)
+    tile = ceil(n_series / MOST_PIXELS)
+    pixels = _largest_by_tile(matrix, tile)
+    end = tile * len(pixels) - 0.5
+    extent = (-0.5, end, end, -0.5)
+    image = axes.imshow(pixels, "RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest", extent=extent)
     axes.spines[["top", "right"]].set_visible(True)
-    if size <= MOST_LABELS:
-        labels, points = [plain(name, 18) for name in names], min(9, 68 * inches / size)
-        axes.set_xticks(range(size), labels, rotation=90, fontsize=points)
-        axes.set_yticks(range(size), labels, fontsize=points)
+    if n_series <= MOST_LABELS:
+        labels = [plain(name, 18) for name in names]
+        points = min(LARGEST_LABEL, LABEL_POINTS_PER_INCH * inches / n_series)
+        axes.set_xticks(range(n_series), labels, rotation=90, fontsize=points)
+        axes.set_yticks(range(n_series), labels, fontsize=points)
         axes.tick_params(length=1.5, pad=1)
-    first = -0.5
-    for label, members in groupby([] if groups is None else groups):
-        last = first + len(list(members))
-        axes.axhline(last, color="black", linewidth=0.6)
-        axes.axvline(last, color="black", linewidth=0.6)
-        axes.text(
-            (first + last) / 2, 1.005, plain(label), transform=axes.get_xaxis_transform(), ha="center", va="bottom"
-        )
-        axes.text(
-            1.005, (first + last) / 2, plain(label), transform=axes.get_yaxis_transform(), va="center", rotation=270
-        )
-        first = last
+    if groups is not None:
+        _mark_groups(axes, groups)
     axes.set(xlabel="source (earlier)", ylabel="target (later)")
     return image
+
+
+def _largest_by_tile(matrix: np.ndarray, tile: int) -> np.ndarray:
+    """Each tile's entry of the largest size. Averaged, a sparse matrix would fade to white."""
+    padded = np.pad(matrix, (0, -len(matrix) % tile))
+    tiles = padded.reshape(len(padded) // tile, tile, -1, tile)
+    high = tiles.max(axis=(1, 3))
+    low = tiles.min(axis=(1, 3))
+    return np.where(high > -low, high, low)
+
+
+def _mark_groups(axes: Axes, groups: Iterable[Any]) -> None:
+    first = -0.5
+    for label, members in groupby(groups):
+        last = first + len(list(members))
+        middle = (first + last) / 2
+        axes.axhline(last, color="black", linewidth=0.6)
+        axes.axvline(last, color="black", linewidth=0.6)
+        axes.text(middle, 1.005, plain(label), transform=axes.get_xaxis_transform(), ha="center", va="bottom")
+        axes.text(1.005, middle, plain(label), transform=axes.get_yaxis_transform(), va="center", rotation=270)
+        first = last

@@ -1,1 +1,1 @@
-"""What the workflow renders from stored tables: figures, the scorecard and pages."""
+"""What any page is made of: sections, templates, and tables as text."""

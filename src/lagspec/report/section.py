@@ -22,26 +22,32 @@ class Section:
     items: list[tuple[dict[str, Any], Any]] = field(default_factory=list)
 
     def heading(self, text: str) -> None:
-        self.items.append(({"kind": "heading", "text": text}, None))
+        """Begin a part of the section."""
+        self._add("heading", text)
 
     def text(self, text: str, *, warning: bool = False) -> None:
-        self.items.append(({"kind": "warning" if warning else "text", "text": text}, None))
+        """Add a paragraph, which a warning sets in a coloured box."""
+        self._add("warning" if warning else "text", text)
 
     def table(self, name: str, table: pd.DataFrame, caption: str, *, shown: int = SHOWN_ROWS) -> None:
-        """The page shows the first rows, and links to all of them as CSV."""
+        """Show a table's first `shown` rows, and link to all of them as `name`.csv. Its index is left out."""
         rows = text_rows(table.head(shown)) if shown else []
-        self.items.append(
-            ({"kind": "table", "file": f"{name}.csv", "text": caption, "rows": rows, "n_rows": len(table)}, table)
-        )
+        self._add("table", caption, table, file=f"{name}.csv", rows=rows, n_rows=len(table))
 
     def figure(self, name: str, figure: Any, caption: str) -> None:
-        self.items.append(({"kind": "figure", "file": f"{name}.png", "text": caption}, figure))
+        """Show a matplotlib figure, as `name`.png."""
+        self._add("figure", caption, figure, file=f"{name}.png")
 
     def video(self, name: str, write: Callable[[Path], None], caption: str) -> None:
-        self.items.append(({"kind": "video", "file": f"{name}.mp4", "text": caption}, write))
+        """Show the video that `write(path)` saves, as `name`.mp4."""
+        self._add("video", caption, write, file=f"{name}.mp4")
 
     def attachment(self, file: str, content: Any, caption: str) -> None:
-        self.items.append(({"kind": "attachment", "file": file, "text": caption}, content))
+        """Link to a file. `content` is anything that `lagspec.files.write_result` can save under that name."""
+        self._add("attachment", caption, content, file=file)
+
+    def _add(self, kind: str, text: str, content: Any = None, **details: Any) -> None:
+        self.items.append(({"kind": kind, "text": text, **details}, content))
 
     def __call__(self, folder: Path) -> None:
         """Write the section into a new folder."""
@@ -53,4 +59,5 @@ class Section:
 
     @staticmethod
     def outline(folder: Path) -> dict[str, Any]:
+        """The title and entries of the section that was written into `folder`."""
         return json.loads((folder / "section.json").read_text("utf-8"))

@@ -10,11 +10,13 @@ from lagspec.plots.spectral import plot_brain, plot_eigenvalues, plot_filters, p
 from lagspec.report.section import Section
 
 if TYPE_CHECKING:
-    from lagspec.studies.dca_analysis import DcaResult
+    from lagspec.analyses.dca.analysis import DcaResult
 
 
 def section(result: DcaResult) -> Section:
-    page, model = Section("Dynamic principal components"), result.model
+    """The text, tables and figures of a result of `analyse`."""
+    page = Section("Dynamic principal components")
+    model = result.model
     for warning in result.warnings:
         page.text(warning, warning=True)
     page.text(". ".join(model.summary().splitlines()) + ".")

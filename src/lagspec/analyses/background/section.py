@@ -14,11 +14,13 @@ from lagspec.plots.video import plot_background, side_by_side
 from lagspec.report.section import Section
 
 if TYPE_CHECKING:
-    from lagspec.studies.background_analysis import BackgroundResult
+    from lagspec.analyses.background.analysis import BackgroundResult
 
 
 def section(result: BackgroundResult) -> Section:
-    page, parts = Section("Background and foreground"), (result.frames, result.background, result.masks)
+    """The text, tables, figures and video of a result of `analyse`."""
+    page = Section("Background and foreground")
+    layers = (result.frames, result.background, result.masks)
     n_frames, height, width = result.masks.shape
     table = pd.DataFrame({"frame": result.step * np.arange(n_frames), "robust PCA": result.masks.mean(axis=(1, 2))})
     table["temporal median"] = result.median_share
@@ -29,9 +31,9 @@ def section(result: BackgroundResult) -> Section:
     )
 
     def write(path: Path) -> None:
-        write_video(path, side_by_side(*parts), result.rate)
+        write_video(path, side_by_side(*layers), result.rate)
 
-    page.figure("frames", plot_background(*parts), "The busiest frame of each third of the video.")
+    page.figure("frames", plot_background(*layers), "The busiest frame of each third of the video.")
     page.video("side_by_side", write, "Input, background and foreground.")
     figure, (axes,) = panels(1, size=(9, 2.8))
     for method in ("robust PCA", "temporal median"):

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagspec.analyses.datasets import Dataset
+from lagspec.analyses.dataset import Dataset
 from lagspec.data.video import frame_rate, read_frames
 from lagspec.robust.background import estimate_background
 from lagspec.robust.masks import foreground_masks
+
+FEWEST_FRAMES = 3  # with two, neither is the odd one out
+MEDIAN_FRAMES = 256  # more would cost memory and hardly move the median
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,22 @@ class BackgroundResult:
 def analyse(
     dataset: Dataset, colour: bool = False, step: int = 1, coherent: bool = True, **options: object
 ) -> BackgroundResult:
+    """Separate a video into background and foreground.
+
+    Parameters
+    ----------
+    dataset : its one file is the video, or a folder of frames.
+    colour, step : whether to keep the colours, and to use every `step`-th frame.
+    coherent : as for `foreground_masks`.
+    **options : parameters of `RobustPCA`.
+    """
     frames = read_frames(dataset.files[0], colour=colour, step=step, progress=True)
-    if len(frames) < 3:
-        raise ValueError(f"{dataset.files[0]} gives {len(frames)} frame(s); a background needs at least 3.")
+    if len(frames) < FEWEST_FRAMES:
+        raise ValueError(
+            f"{dataset.files[0]} gives {len(frames)} frame(s); a background needs at least {FEWEST_FRAMES}."
+        )
     background = estimate_background(frames, progress=True, **options)
-    median = np.median(frames[:: len(frames) // 256 + 1], axis=0).astype(np.float32)
+    median = np.median(frames[:: len(frames) // MEDIAN_FRAMES + 1], axis=0).astype(np.float32)
     share = foreground_masks(frames, median, coherent=coherent).mean(axis=(1, 2))
     masks = foreground_masks(frames, background, coherent=coherent)
     return BackgroundResult(frames, background, masks, share, frame_rate(dataset.files[0]) / step, step)

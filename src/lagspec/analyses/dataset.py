@@ -1,0 +1,28 @@
+"""What an analysis receives."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A user's data, read, selected and transformed.
+
+    Attributes
+    ----------
+    files : where the data came from. A video has files and no recordings.
+    recordings : the transformed series, as frames of shape (n_times, n_series) that all have the same columns.
+    original : the last recording as it was read.
+    steps : each series' transforms, such as ("log", "diff").
+    shift, scale : `recordings[-1] * scale + shift` is `original` after its steps.
+    coordinates : x, y and z of each series, for brain images.
+    """
+
+    files: list[str]
+    recordings: list[pd.DataFrame] = field(default_factory=list)
+    original: pd.DataFrame = field(default_factory=pd.DataFrame)
+    steps: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    shift: pd.Series | float = 0.0
+    scale: pd.Series | float = 1.0
+    coordinates: pd.DataFrame | None = None

@@ -1,0 +1,1 @@
+"""The dynamic principal components of a dataset, and their section of the page."""

@@ -1,0 +1,1 @@
+"""The vector autoregression of a dataset, and its section of the page."""
