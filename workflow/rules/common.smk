@@ -1,3 +1,4 @@
+import hashlib
 import json
 import time
 from pathlib import Path
@@ -196,7 +197,8 @@ def download_job(wildcards):
     settings = {key: entry(wildcards)[key] for key in ("url", "sha256") if key in entry(wildcards)}
     if not settings:
         settings = {key: entry(wildcards)[key] for key in ("tickers", "start", "end")}
-    return job("lagspec.analyses.download:download", **settings)
+        settings["sha256"] = hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
+    return job("lagspec.analyses.datasets:download", **settings)
 
 
 def downloaded(wildcards):
@@ -214,7 +216,7 @@ def prepare_job(wildcards):
     keys = ("columns", "start", "end", "transform", "read", "standardize_each")
     chosen = {key: settings[key] for key in keys if key in settings}
     call = job(
-        "lagspec.analyses.prepare:prepare",
+        "lagspec.analyses.datasets:prepare",
         files=files or own_source(wildcards),
         kind=entries.kind_of(settings),
         **chosen,
@@ -224,7 +226,7 @@ def prepare_job(wildcards):
 
 
 def analysis_job(wildcards):
-    return job(f"lagspec.analyses.{wildcards.analysis}.analysis:analyse", **entry(wildcards).get(wildcards.analysis, {}))
+    return job(f"lagspec.studies.{wildcards.analysis}_analysis:analyse", **entry(wildcards).get(wildcards.analysis, {}))
 
 
 def section_folders(wildcards):

@@ -12,7 +12,10 @@ rule dataset_download:
         mem_mb=1000,
         runtime=120,
     params:
-        job=download_job,
+        job=lambda w: job(
+            "lagspec.analyses.download:download",
+            **entries.settings(entry(w), "url", "sha256", "tickers", "start", "end"),
+        ),
         untracked=store,
     script:
         SCRIPT
@@ -35,7 +38,14 @@ rule dataset_prepare:
         mem_mb=4000,
         runtime=60,
     params:
-        job=prepare_job,
+        job=lambda w: job(
+            "lagspec.analyses.prepare:prepare",
+            files=entries.local_files(entry(w)) or own_source(w),
+            kind=entries.kind_of(entry(w)),
+            **entries.settings(entry(w), "columns", "start", "end", "transform", "read", "standardize_each"),
+        ),
+        # The files are stamped, not listed as inputs, so that an absent one fails this job and not the whole run.
+        data=lambda w: data_stamp(entries.local_files(entry(w))),
     script:
         SCRIPT
 
@@ -55,7 +65,7 @@ rule dataset_analyse:
         mem_mb=8000,
         runtime=120,
     params:
-        job=analysis_job,
+        job=lambda w: job(f"lagspec.analyses.{w.analysis}.analysis:analyse", **entry(w).get(w.analysis, {})),
     script:
         SCRIPT
 
@@ -81,7 +91,7 @@ rule dataset_section:
         mem_mb=4000,
         runtime=30,
     params:
-        job=lambda wildcards: job(f"lagspec.analyses.{wildcards.analysis}.section:section"),
+        job=lambda w: job(f"lagspec.analyses.{w.analysis}.section:section"),
     script:
         SCRIPT
 
@@ -102,8 +112,8 @@ rule dataset_record:
         mem_mb=500,
         runtime=10,
     params:
-        job=lambda wildcards: job(
-            "lagspec.pipeline.provenance:record", config=entry(wildcards), source=provenance.source_hash()
+        job=lambda w: job(
+            "lagspec.pipeline.provenance:record", config=entry(w), source=provenance.source_hash()
         ),
     script:
         SCRIPT
@@ -127,7 +137,7 @@ rule dataset_page:
         mem_mb=500,
         runtime=2,
     params:
-        job=lambda wildcards: job("lagspec.report.pages:dataset_page", name=wildcards.dataset),
+        job=lambda w: job("lagspec.report.pages:dataset_page", name=w.dataset),
     script:
         SCRIPT
 

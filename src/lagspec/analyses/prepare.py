@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lagspec.analyses.dataset import Dataset
@@ -138,7 +139,7 @@ def _usable_names(frames: list[pd.DataFrame], files: list[str]) -> tuple[list[st
     partial = sorted({name for frame in frames for name in frame.columns} - set(everywhere))
     if partial:
         notes.append(f"Left out, as they are not in every file: {some(partial, 20)}.")
-    counts = sum(frame[everywhere].count().to_numpy() for frame in frames)
+    counts = np.sum([frame[everywhere].count() for frame in frames], axis=0)
     is_short = counts < FEWEST_VALUES
     if is_short.all():
         raise ValueError(f"{files[0]} has no series with at least {FEWEST_VALUES} values.")

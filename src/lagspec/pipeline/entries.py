@@ -47,6 +47,11 @@ def analyses_of(entry: Entry) -> list[str]:
     return ["var", "dca"]
 
 
+def settings(entry: Entry, *keys: str) -> Entry:
+    """Those of these keys that the entry gives. A job that is passed no others reruns for no others."""
+    return {key: entry[key] for key in keys if key in entry}
+
+
 def is_remote(entry: Entry) -> bool:
     """Whether the data must be downloaded."""
     return "url" in entry or "tickers" in entry

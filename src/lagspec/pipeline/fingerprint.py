@@ -37,7 +37,7 @@ def data_stamp(paths: Iterable[str]) -> str:
 
     An absent path adds nothing, so the stamp changes when it appears.
     """
-    stamps = []
+    stamps: list[str] = []
     for path in map(Path, paths):
         if path.is_dir():
             stamps.extend(_size_and_time(file) for file in sorted(path.iterdir()))

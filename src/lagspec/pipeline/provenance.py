@@ -33,7 +33,7 @@ def record(
     statuses : the papers' downloads, each with its files' checksums.
     reading : the account of a dataset, whose files are hashed here.
     """
-    checksums = {}
+    checksums: dict[str, str] = {}
     for status in statuses or []:
         checksums |= status["files"]
     if reading:
