@@ -23,11 +23,12 @@ RANKS = {
     "robust": 2,
     "data": 2,
     "plots": 2,
-    "papers": 3,
-    "analyses": 3,
-    "studies": 4,
-    "report": 4,
-    "pipeline": 5,
+    "report": 3,
+    "papers": 4,
+    "analyses": 4,
+    "studies": 5,
+    "benchmarks": 5,
+    "pipeline": 6,
 }
 
 

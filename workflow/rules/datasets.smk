@@ -112,9 +112,7 @@ rule dataset_record:
         mem_mb=500,
         runtime=10,
     params:
-        job=lambda w: job(
-            "lagspec.pipeline.provenance:record", config=entry(w), source=provenance.source_hash()
-        ),
+        job=lambda w: job("lagspec.pipeline.provenance:record", config=entry(w), source=provenance.source_hash()),
     script:
         SCRIPT
 
