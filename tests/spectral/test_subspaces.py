@@ -5,9 +5,11 @@ from numpy.testing import assert_allclose
 
 from lagspec.papers.dca.models import delayed_model
 from lagspec.spectral import filters
+from lagspec.spectral.bases import dense_bases, leading_eigenvectors
 from lagspec.spectral.fantope import fantope_admm, project_fantope
+from lagspec.spectral.filters import Filter
 from lagspec.spectral.loss import information_loss, optimal_loss, subspace_distance
-from lagspec.spectral.soap import csoap, dense_bases, leading_eigenvectors
+from lagspec.spectral.soap import csoap
 from lagspec.spectral.spectrum import Spectrum, adjoint, frequency_grid
 
 
@@ -54,9 +56,8 @@ def test_aligned_bases_span_the_same_subspaces_and_reach_the_optimum(size, is_re
     assert subspace_distance(aligned, bases).max() < 1e-6
     assert not is_real or np.abs(taps.imag).max() < 1e-12
     assert optimal_loss(model.spectra(fine), 2, shares) == pytest.approx(8 * 0.25)
-    assert information_loss(filters.frequency_response(taps, fine), model.spectra(fine), shares) == pytest.approx(
-        2, rel=0.01
-    )
+    response = Filter.centred(taps).frequency_response(fine)
+    assert information_loss(response, model.spectra(fine), shares) == pytest.approx(2, rel=0.01)
 
 
 def test_cosine_filter_is_the_fourier_transform_of_equation_4_2(rng):
@@ -68,20 +69,21 @@ def test_cosine_filter_is_the_fourier_transform_of_equation_4_2(rng):
     assert_allclose(filters.make_filter(bases, "cosine"), integrals, atol=1e-8)
 
 
-def test_compression_and_reconstruction_are_the_convolutions_of_2_2(rng):
-    taps, x, scores = complex_noise(rng, 5, 3, 2), complex_noise(rng, 12, 3), complex_noise(rng, 12, 2)
-    assert_allclose(filters.reconstruct(taps, scores)[6], sum(taps[h + 2] @ scores[6 - h] for h in range(-2, 3)))
-    assert np.vdot(scores, filters.compress(taps, x)) == pytest.approx(np.vdot(filters.reconstruct(taps, scores), x))
+@pytest.mark.parametrize("first", [-4, -2, -1, 0])
+def test_compression_and_reconstruction_are_the_convolutions_of_2_2(first, rng):
+    x = complex_noise(rng, 12, 3)
+    scores = complex_noise(rng, 12, 2)
+    filter_ = Filter(complex_noise(rng, 5, 3, 2), np.arange(first, first + 5))
+    terms = [tap @ scores[6 - lag] for tap, lag in zip(filter_.taps, filter_.lags, strict=True)]
+    assert_allclose(filter_.reconstruct(scores)[6], sum(terms))
+    assert np.vdot(scores, filter_.compress(x)) == pytest.approx(np.vdot(filter_.reconstruct(scores), x))
 
 
 def test_loss_b1_is_the_mean_squared_error_in_time(rng):
-    model, taps, (grid, shares) = (
-        delayed_model(5, 2, 4, rng),
-        rng.standard_normal((3, 5, 2)) / 4,
-        frequency_grid(64, True),
-    )
+    model = delayed_model(5, 2, 4, rng)
+    filter_ = Filter.centred(rng.standard_normal((3, 5, 2)) / 4)
+    grid, shares = frequency_grid(64, True)
     x = model.sample(200_000, rng)
-    error = np.square(x - filters.reconstruct(taps, filters.compress(taps, x))).sum() / len(x)
-    assert information_loss(filters.frequency_response(taps, grid), model.spectra(grid), shares) == pytest.approx(
-        error, rel=0.02
-    )
+    error = np.square(x - filter_.reconstruct(filter_.compress(x))).sum() / len(x)
+    loss = information_loss(filter_.frequency_response(grid), model.spectra(grid), shares)
+    assert loss == pytest.approx(error, rel=0.02)

@@ -14,40 +14,72 @@ from lagspec.plots.style import COLOURS, panels, plain
 if TYPE_CHECKING:
     from lagspec.spectral.estimator import DynamicPCA
 
-MOST_COMPONENTS = 4
+MOST_COMPONENTS = 4  # more panels would not fit on a page
 
 
 def plot_eigenvalues(model: DynamicPCA) -> Figure:
-    """The components' power, and their share of all power, by frequency."""
+    """The components' power, and their share of all power, by frequency.
+
+    Parameters
+    ----------
+    model : DynamicPCA
+        Fitted.
+
+    Returns
+    -------
+    Figure
+    """
     figure, (power, share) = panels(2, size=(5, 3.4))
-    frequencies, rows = model.frequencies_, np.arange(len(model.frequencies_))
+    sampling_rate = model.result_.sampling_rate
+    frequencies = model.frequencies_
+    rows = np.arange(len(frequencies))
     if len(rows) == 1:  # ordinary PCA has one answer for all frequencies
-        frequencies, rows = np.array([0, model.sampling_rate / 2]), np.zeros(2, int)
+        frequencies = np.array([0, sampling_rate / 2])
+        rows = np.zeros(2, int)
+    label = "frequency (cycles per row)" if sampling_rate == 1 else "frequency (Hz)"
+
     for k in range(min(model.n_components_, len(COLOURS))):
         power.plot(frequencies, model.eigenvalues_[rows, k], label=f"eigenvalue {k + 1}")
-    share.plot(frequencies, 100 * model.explained_by_frequency_[rows].sum(axis=1))
-    power.set(
-        xlabel=_frequency_label(model), ylabel="power", yscale="log" if model.eigenvalues_.min() > 0 else "linear"
-    )
-    share.set(xlabel=_frequency_label(model), ylabel="power explained (%)", ylim=(0, 100))
+    power.set(xlabel=label, ylabel="power")
+    if model.eigenvalues_.min() > 0:
+        power.set_yscale("log")
     power.legend(frameon=False, fontsize=8)
+
+    share.plot(frequencies, 100 * model.explained_by_frequency_[rows].sum(axis=1))
+    share.set(xlabel=label, ylabel="power explained (%)", ylim=(0, 100))
     return figure
 
 
 def plot_loadings(model: DynamicPCA, frequency: float | None = None, most: int = 15) -> Figure:
-    """The strength and phase lead of each leading component's strongest series."""
+    """The strength and phase lead of each leading component's strongest series.
+
+    Parameters
+    ----------
+    model : DynamicPCA
+        Fitted.
+    frequency : float, optional
+        As in `DynamicPCA.loadings`.
+    most : int
+        The number of series to show for each component.
+
+    Returns
+    -------
+    Figure
+    """
     components = list(model.loadings(frequency).groupby("component", sort=False))[:MOST_COMPONENTS]
-    figure, grid = panels(2 * len(components), 2, size=(4.6, 1 + 0.17 * min(most, len(model.support_))))
+    height = 1 + 0.17 * min(most, len(model.support_))
+    figure, grid = panels(2 * len(components), 2, size=(4.6, height))
     for (name, table), strength, phase in zip(components, grid[::2], grid[1::2], strict=True):
         table = table.nlargest(most, "strength")[::-1]
         places = range(len(table))
+        title = name.replace("_", " ")
+        if model.cutoff_:
+            title += f", at frequency {table['frequency'].iloc[0]:.3g}"
+
         strength.barh(places, table["strength"], tick_label=[plain(series) for series in table["series"]])
-        strength.set(
-            xlabel="loading strength",
-            title=f"{name.replace('_', ' ')}"
-            + f", at frequency {table['frequency'].iloc[0]:.3g}" * bool(model.cutoff_),
-        )
+        strength.set(xlabel="loading strength", title=title)
         strength.tick_params(axis="y", labelsize=8)
+
         phase.axvline(0, color="grey", linewidth=0.6)
         phase.scatter(np.degrees(table["phase"]), places, color=COLOURS[1])
         phase.set(xlabel="phase lead (degrees; ±180 is the opposite sign)", xlim=(-190, 190), ylim=strength.get_ylim())
@@ -56,28 +88,58 @@ def plot_loadings(model: DynamicPCA, frequency: float | None = None, most: int =
 
 
 def plot_filters(model: DynamicPCA, most: int = 5) -> Figure:
-    """How each leading component enters its strongest series, lag by lag (the real part)."""
+    """How each leading component enters its strongest series, lag by lag (the real part).
+
+    Parameters
+    ----------
+    model : DynamicPCA
+        Fitted.
+    most : int
+        The number of series to show for each component.
+
+    Returns
+    -------
+    Figure
+    """
     figure, grid = panels(min(model.n_components_, MOST_COMPONENTS), 2, size=(5, 3))
     for k, axes in enumerate(grid):
         taps = model.filters_[:, :, k].real
         chosen = np.argsort(-np.square(taps).sum(axis=0))[:most]
         lines = axes.plot(model.filter_lags_, taps[:, chosen], marker="o", markersize=3)
-        axes.legend(
-            lines, [" " + plain(name) for name in model.names_[model.support_[chosen]]], frameon=False, fontsize=8
-        )
+        # A legend would skip a name that begins with an underscore.
+        labels = [" " + plain(name) for name in model.names_[model.support_[chosen]]]
+        axes.legend(lines, labels, frameon=False, fontsize=8)
         axes.set(title=f"component {k + 1}", xlabel="rows by which the series follows the component", ylabel="weight")
     return figure
 
 
 def plot_reconstruction(model: DynamicPCA, X: Any, series: Sequence[Any] | None = None, rows: int = 200) -> Figure:
-    """The last rows of some series beside their reconstruction; by default the three that load the most."""
-    rebuilt = model.inverse_transform(model.transform(frame := pd.DataFrame(X, columns=model.names_)))
-    strongest = model.support_[np.argsort(-np.square(np.abs(model.filters_)).sum(axis=(0, 2)))[:3]]
-    names = list(model.names_[strongest] if series is None else series)
-    figure, grid = panels(len(names), 1, size=(10, 2.1), sharex=True)
-    shown = rebuilt.index[-rows:]
-    times = shown.to_timestamp() if isinstance(shown, pd.PeriodIndex) else shown
-    for axes, name in zip(grid, names, strict=True):
+    """The last rows of some series beside their reconstruction.
+
+    Parameters
+    ----------
+    model : DynamicPCA
+        Fitted.
+    X : table of shape (n_times, n_series)
+    series : sequence of names, optional
+        By default, the three series that load the most.
+    rows : int
+        The number of rows to show.
+
+    Returns
+    -------
+    Figure
+    """
+    frame = pd.DataFrame(X, columns=model.names_)
+    rebuilt = model.inverse_transform(model.transform(frame))
+    if series is None:
+        series = model.names_[model.support_[np.argsort(-_strength(model))[:3]]]
+    times = rebuilt.index[-rows:]
+    if isinstance(times, pd.PeriodIndex):
+        times = times.to_timestamp()
+
+    figure, grid = panels(len(series), 1, size=(10, 2.1), sharex=True)
+    for axes, name in zip(grid, series, strict=True):
         axes.plot(times, np.real(frame.sort_index()[name].tail(rows)), color="grey", linewidth=1, label="observed")
         axes.plot(times, np.real(rebuilt[name].tail(rows)), linewidth=1.2, label="reconstructed")
         axes.set_ylabel(plain(name, 18))
@@ -87,18 +149,32 @@ def plot_reconstruction(model: DynamicPCA, X: Any, series: Sequence[Any] | None 
 
 
 def plot_brain(model: DynamicPCA, coordinates: Any) -> Figure:
-    """The support on a glass brain. `coordinates` has x, y and z in MNI space for every series."""
+    """The support on a glass brain.
+
+    Parameters
+    ----------
+    model : DynamicPCA
+        Fitted.
+    coordinates : table of shape (n_series, 3)
+        x, y and z in MNI space. A frame's rows are matched to the series by name.
+
+    Returns
+    -------
+    Figure
+    """
     from nilearn.plotting import plot_markers
 
-    places = coordinates.loc[model.names_] if isinstance(coordinates, pd.DataFrame) else coordinates
-    if np.shape(places) != (model.n_features_in_, 3):
-        raise ValueError(f"coordinates must have shape ({model.n_features_in_}, 3), not {np.shape(places)}.")
-    strength = np.sqrt(np.square(np.abs(model.filters_)).sum(axis=(0, 2)))
+    if isinstance(coordinates, pd.DataFrame):
+        coordinates = coordinates.loc[model.names_]
+    if np.shape(coordinates) != (model.n_features_in_, 3):
+        raise ValueError(f"coordinates must have shape ({model.n_features_in_}, 3), not {np.shape(coordinates)}.")
+    strength = _strength(model)
     figure, (axes,) = panels(1, size=(10, 3.8))
     style = {"node_size": 30, "node_cmap": "viridis", "node_vmin": 0, "node_vmax": strength.max()}
-    plot_markers(strength, np.asarray(places)[model.support_], axes=axes, title="loading strength", **style)
+    plot_markers(strength, np.asarray(coordinates)[model.support_], axes=axes, title="loading strength", **style)
     return figure
 
 
-def _frequency_label(model: DynamicPCA) -> str:
-    return "frequency (cycles per row)" if model.sampling_rate == 1 else "frequency (Hz)"
+def _strength(model: DynamicPCA) -> np.ndarray:
+    """The norm of each used series' filters, over all lags and components."""
+    return np.sqrt(np.square(np.abs(model.filters_)).sum(axis=(0, 2)))

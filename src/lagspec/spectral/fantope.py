@@ -18,11 +18,24 @@ class Relaxation:
 
 
 def project_fantope(matrix: np.ndarray, n_components: int) -> np.ndarray:
-    """The nearest Hermitian matrix with eigenvalues in [0, 1] that sum to `n_components`."""
+    """The nearest point of the Fantope: the Hermitian matrices with eigenvalues in [0, 1] of a given sum.
+
+    Parameters
+    ----------
+    matrix : ndarray, shape (n_series, n_series)
+        Hermitian.
+    n_components : int
+        The sum of the eigenvalues.
+
+    Returns
+    -------
+    ndarray, shape (n_series, n_series)
+    """
     values, vectors = np.linalg.eigh(matrix)
     # The sum of clip(λ − θ, 0, 1) is piecewise linear in θ, so interpolating between its knots is exact.
     knots = np.sort(np.append(values, values - 1))[::-1]
-    shift = np.interp(n_components, np.clip(values - knots[:, None], 0, 1).sum(axis=1), knots)
+    sums = np.clip(values - knots[:, None], 0, 1).sum(axis=1)
+    shift = np.interp(n_components, sums, knots)
     weights = np.clip(values - shift, 0, 1)
     used = vectors[:, weights > 0]
     return (used * weights[weights > 0]) @ used.conj().T
@@ -31,13 +44,37 @@ def project_fantope(matrix: np.ndarray, n_components: int) -> np.ndarray:
 def fantope_admm(
     matrix: np.ndarray, n_components: int, rho: float, beta: float, *, tol: float = 1e-6, max_iter: int = 10_000
 ) -> Relaxation:
-    """Maximise ⟨S, Π⟩ − rho·‖Π‖₁ over the Fantope, for a real or complex Hermitian S. `beta` is ADMM's penalty."""
-    sparse, dual, total, entries = np.zeros_like(matrix), np.zeros_like(matrix), np.zeros_like(matrix), Sparse(rho)
+    """Maximise ⟨S, Π⟩ − rho·‖Π‖₁ over the Fantope.
+
+    Parameters
+    ----------
+    matrix : ndarray, shape (n_series, n_series)
+        S, real or complex, and Hermitian.
+    n_components : int
+        The trace of Π.
+    rho : float
+        The weight of the ℓ1 norm.
+    beta : float
+        ADMM's penalty.
+    tol : float
+        The size of both residuals at which to stop, relative to that of a projection.
+    max_iter : int
+
+    Returns
+    -------
+    Relaxation
+    """
+    structure = Sparse(rho)
+    sparse = np.zeros_like(matrix)
+    dual = np.zeros_like(matrix)
+    total = np.zeros_like(matrix)
     for n_iter in range(1, max_iter + 1):
+        previous = sparse
         projection = project_fantope(sparse + (dual + matrix) / beta, n_components)
-        previous, sparse = sparse, entries.step(projection - dual / beta, 1 / beta)[0]
+        sparse = structure.step(projection - dual / beta, 1 / beta)[0]
         dual -= beta * (projection - sparse)
         total += projection
-        if max(np.linalg.norm(projection - sparse), np.linalg.norm(sparse - previous)) <= tol * n_components**0.5:
-            return Relaxation(projection, total / n_iter, n_iter, True)
-    return Relaxation(projection, total / max_iter, max_iter, False)
+        residual = max(np.linalg.norm(projection - sparse), np.linalg.norm(sparse - previous))
+        if residual <= tol * n_components**0.5:
+            return Relaxation(projection, total / n_iter, n_iter, converged=True)
+    return Relaxation(projection, total / max_iter, max_iter, converged=False)

@@ -1,93 +1,181 @@
-"""From bases on a grid of frequencies to filters, and what filters do to series.
+"""Filters between series and scores, and how bases on a grid of frequencies become one."""
 
-A filter c has shape (2·reach + 1, n_series, n_components) and holds lags −reach … reach. It reconstructs
-xₜ = Σ cₕ ζₜ₋ₕ from the scores ζₜ = Σ cₕᴴ xₜ₊ₕ.
-"""
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 from scipy.linalg import schur
 
-from lagspec.spectral.spectrum import adjoint
+from lagspec.spectral.spectrum import adjoint, phasors
+
+BLOCK_CELLS = 2**21  # in a temporary array, so that memory does not grow with the product of rows and lags
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Matrices cₕ at consecutive lags h: equation (2.2) of Lu, Chen, Zhu, Han and Liu.
+
+    Attributes
+    ----------
+    taps : ndarray, shape (n_lags, n_series, n_components)
+    lags : ndarray, shape (n_lags,)
+        Consecutive and rising. They include 0, and need not be centred on it.
+    """
+
+    taps: np.ndarray
+    lags: np.ndarray
+
+    @classmethod
+    def centred(cls, taps: np.ndarray) -> "Filter":
+        """The filter whose middle tap is at lag 0."""
+        return cls(taps, np.arange(len(taps)) - len(taps) // 2)
+
+    def compress(self, x: np.ndarray) -> np.ndarray:
+        """The scores ζₜ = Σ cₕᴴ xₜ₊ₕ.
+
+        Parameters
+        ----------
+        x : ndarray, shape (n_times, n_series)
+            Centred rows, which are taken to be zero beyond their ends.
+
+        Returns
+        -------
+        ndarray, shape (n_times, n_components)
+        """
+        n_lags, n_series, n_components = self.taps.shape
+        weights = self.taps.conj().transpose(1, 0, 2).reshape(n_series, -1)
+        scores = np.zeros((len(x) + n_lags - 1, n_components), np.result_type(self.taps, x))
+        step = BLOCK_CELLS // weights.shape[1] + 1
+        for first in range(0, len(x), step):
+            rows = x[first : first + step]
+            terms = (weights.T @ rows.T).reshape(n_lags, n_components, -1)
+            for shift, term in enumerate(terms[::-1]):
+                scores[first + shift : first + shift + len(rows)] += term.T
+        return scores[self.lags[-1] : self.lags[-1] + len(x)]
+
+    def reconstruct(self, scores: np.ndarray) -> np.ndarray:
+        """The centred rows xₜ = Σ cₕ ζₜ₋ₕ.
+
+        Parameters
+        ----------
+        scores : ndarray, shape (n_times, n_components)
+            They are taken to be zero beyond their ends.
+
+        Returns
+        -------
+        ndarray, shape (n_times, n_series)
+        """
+        n_lags, n_series, _ = self.taps.shape
+        padded = np.pad(scores, ((self.lags[-1], -self.lags[0]), (0, 0)))
+        windows = np.lib.stride_tricks.sliding_window_view(padded, n_lags, axis=0)
+        weights = self.taps[::-1].transpose(2, 0, 1).reshape(-1, n_series)
+        rows = np.empty((len(scores), n_series), np.result_type(weights, scores))
+        step = BLOCK_CELLS // len(weights) + 1
+        for first in range(0, len(scores), step):
+            block = slice(first, first + step)
+            rows[block] = windows[block].reshape(-1, len(weights)) @ weights
+        return rows
+
+    def frequency_response(self, frequencies: np.ndarray) -> np.ndarray:
+        """C(ω) = Σ cₕ exp(−2πiωh) at frequencies in cycles per row, shape (n_frequencies, n_series, n_components)."""
+        return np.tensordot(phasors(frequencies, self.lags), self.taps, 1)
+
+
+def compress(taps: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """`Filter.compress` for centred taps."""
+    return Filter.centred(taps).compress(x)
+
+
+def reconstruct(taps: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """`Filter.reconstruct` for centred taps."""
+    return Filter.centred(taps).reconstruct(scores)
 
 
 def align(bases: np.ndarray, n_frequencies: int, is_real: bool) -> np.ndarray:
     """Other bases of the same subspaces, which vary as little as they can from one frequency to the next.
 
     Each is turned towards its neighbour (Procrustes), and the turn that closes the circle is spread evenly.
-    A real series has only the frequencies up to ½, and closes the circle with their conjugates.
+
+    Parameters
+    ----------
+    bases : ndarray, shape (n_solved, n_series, n_components)
+        At the frequencies of `frequency_grid(n_frequencies, is_real)`.
+    n_frequencies : int
+    is_real : bool
+        A real series has only the frequencies up to ½, and closes the circle with their conjugates.
+
+    Returns
+    -------
+    ndarray, shaped as `bases`
     """
     bases = bases.astype(complex)
     if is_real:
         bases[0] = _real_basis(bases[0])
-    turns, turn = _nearest_unitary(adjoint(bases[1:]) @ bases[:-1]), np.eye(bases.shape[2])
-    for k in range(1, len(bases)):
-        turn = turns[k - 1] @ turn
+    steps = _nearest_unitary(adjoint(bases[1:]) @ bases[:-1])
+    turn = np.eye(bases.shape[2])
+    for k, step in enumerate(steps, start=1):
+        turn = step @ turn
         bases[k] = bases[k] @ turn
+
     last = bases[-1]
-    closing = _nearest_unitary(adjoint(last) @ (last.conj() if is_real else bases[0]))
-    triangle, vectors = schur(closing, output="complex")
-    shares = np.arange(len(bases)) / n_frequencies
-    return bases @ (
-        (vectors * np.exp(1j * np.outer(shares, np.angle(triangle.diagonal())))[:, None]) @ adjoint(vectors)
-    )
+    following = last.conj() if is_real else bases[0]
+    triangle, vectors = schur(_nearest_unitary(adjoint(last) @ following), output="complex")
+    angles = np.outer(np.arange(len(bases)) / n_frequencies, np.angle(triangle.diagonal()))
+    closing_turns = (vectors * np.exp(1j * angles)[:, None]) @ adjoint(vectors)
+    return bases @ closing_turns
 
 
 def whole_circle(bases: np.ndarray, n_frequencies: int) -> np.ndarray:
-    """Add the frequencies above ½, if they are absent, as U(1 − ω) = conj U(ω)."""
-    return np.concatenate([bases, bases[n_frequencies - len(bases) : 0 : -1].conj()])
+    """Bases at all `n_frequencies` frequencies. Those above ½, if absent, are added as U(1 − ω) = conj U(ω)."""
+    mirrored = bases[n_frequencies - len(bases) : 0 : -1].conj()
+    return np.concatenate([bases, mirrored])
 
 
 def cosine_interpolation(bases: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """Equation (4.2) between bases on the whole circle. The cosine's argument is π(Nω − k), not as printed."""
-    steps, part = np.divmod(np.asarray(frequencies) * len(bases), 1)
-    below, weight = steps.astype(int) % len(bases), (1 + np.cos(np.pi * part))[:, None, None] / 2
-    return weight * bases[below] + (1 - weight) * bases[(below + 1) % len(bases)]
+    """Equation (4.2) of Lu, Chen, Zhu, Han and Liu. The cosine's argument is π(Nω − k), not as printed.
+
+    Parameters
+    ----------
+    bases : ndarray, shape (n_frequencies, n_series, n_components)
+        On the whole circle.
+    frequencies : ndarray, shape (n_points,)
+
+    Returns
+    -------
+    ndarray, shape (n_points, n_series, n_components)
+    """
+    steps, fraction = np.divmod(np.asarray(frequencies) * len(bases), 1)
+    below = steps.astype(int) % len(bases)
+    above = (below + 1) % len(bases)
+    weight = (1 + np.cos(np.pi * fraction))[:, None, None] / 2
+    return weight * bases[below] + (1 - weight) * bases[above]
 
 
 def make_filter(bases: np.ndarray, interpolation: str) -> np.ndarray:
-    """The Fourier coefficients of the interpolated bases, which cover the whole circle.
+    """The Fourier coefficients of the interpolated bases.
 
-    "cosine" gives those of (4.2), exactly, cut at lags ±N as in (4.3). "fourier" is the trigonometric
-    interpolant: half as long, and exact for a pure delay.
+    Parameters
+    ----------
+    bases : ndarray, shape (n_frequencies, n_series, n_components)
+        On the whole circle.
+    interpolation : {"fourier", "cosine"}
+        "cosine" gives the coefficients of (4.2), exactly, cut at lags ±N as in (4.3). "fourier" is the
+        trigonometric interpolant: half as long, and exact for a pure delay.
+
+    Returns
+    -------
+    ndarray, shape (n_lags, n_series, n_components)
+        The taps of `Filter.centred`.
     """
-    n = len(bases)
-    lags = np.arange(-n, n + 1) if interpolation == "cosine" else np.arange(-(n // 2), n // 2 + 1)
-    if interpolation == "cosine":  # the transform of a raised-cosine bump two steps wide
-        gain = np.sinc(2 * lags / n) + (np.sinc(2 * lags / n - 1) + np.sinc(2 * lags / n + 1)) / 2
+    n_frequencies = len(bases)
+    if interpolation == "cosine":
+        lags = np.arange(-n_frequencies, n_frequencies + 1)
+        scaled = 2 * lags / n_frequencies
+        gain = np.sinc(scaled) + (np.sinc(scaled - 1) + np.sinc(scaled + 1)) / 2  # a raised cosine, two steps wide
     else:
-        gain = np.where(2 * np.abs(lags) == n, 0.5, 1)
-    return fft.ifft(bases, axis=0)[lags % n] * gain[:, None, None]
-
-
-def compress(taps: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The scores of centred rows x, which are taken to be zero beyond their ends."""
-    n_taps, n_series, n_components = taps.shape
-    weights = taps.conj().transpose(1, 0, 2).reshape(n_series, -1)
-    scores = np.zeros((len(x) + n_taps - 1, n_components), np.result_type(taps, x))
-    for first in range(0, len(x), step := 2**21 // weights.shape[1] + 1):
-        terms = (weights.T @ x[first : first + step].T).reshape(n_taps, n_components, -1)
-        for k, term in enumerate(terms[::-1]):
-            scores[first + k : first + k + term.shape[1]] += term.T
-    return scores[n_taps // 2 : n_taps // 2 + len(x)]
-
-
-def reconstruct(taps: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Centred rows from their scores, which are taken to be zero beyond their ends."""
-    n_taps, n_series, _ = taps.shape
-    padded = np.pad(scores, ((n_taps // 2, n_taps // 2), (0, 0)))
-    windows = np.lib.stride_tricks.sliding_window_view(padded, n_taps, axis=0)
-    weights = taps[::-1].transpose(2, 0, 1).reshape(-1, n_series)
-    step = 2**21 // len(weights) + 1
-    return np.concatenate(
-        [windows[k : k + step].reshape(-1, len(weights)) @ weights for k in range(0, len(scores), step)]
-    )
-
-
-def frequency_response(taps: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """C(ω) = Σ cₕ exp(−2πiωh)."""
-    lags = np.arange(len(taps)) - len(taps) // 2
-    return np.tensordot(np.exp(-2j * np.pi * np.outer(frequencies, lags)), taps, 1)
+        lags = np.arange(-(n_frequencies // 2), n_frequencies // 2 + 1)
+        gain = np.where(2 * np.abs(lags) == n_frequencies, 0.5, 1)  # the two ends share one coefficient
+    return fft.ifft(bases, axis=0)[lags % n_frequencies] * gain[:, None, None]
 
 
 def _nearest_unitary(matrices: np.ndarray) -> np.ndarray:
@@ -97,4 +185,5 @@ def _nearest_unitary(matrices: np.ndarray) -> np.ndarray:
 
 def _real_basis(basis: np.ndarray) -> np.ndarray:
     """A real basis of a subspace that is its own conjugate."""
-    return np.linalg.svd(np.hstack([basis.real, basis.imag]), full_matrices=False)[0][:, : basis.shape[1]]
+    left, _, _ = np.linalg.svd(np.hstack([basis.real, basis.imag]), full_matrices=False)
+    return left[:, : basis.shape[1]]

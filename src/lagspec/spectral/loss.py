@@ -6,23 +6,61 @@ from lagspec.spectral.spectrum import adjoint
 
 
 def information_loss(response: np.ndarray, spectra: np.ndarray, shares: np.ndarray) -> float:
-    """Equation (B.1), ∫ tr (I − CCᴴ) S (I − CCᴴ), from C and S on a grid with these shares of the circle."""
-    passed, overlap = adjoint(response) @ spectra @ response, adjoint(response) @ response
+    """The mean squared error ∫ tr (I − CCᴴ) S (I − CCᴴ): equation (B.1) of Lu, Chen, Zhu, Han and Liu.
+
+    Parameters
+    ----------
+    response : ndarray, shape (n_frequencies, n_series, n_components)
+        C, the frequency response of a two-sided filter.
+    spectra : ndarray, shape (n_frequencies, n_series, n_series)
+        S, the true spectrum.
+    shares : ndarray, shape (n_frequencies,)
+        Each frequency's share of the circle.
+
+    Returns
+    -------
+    float
+    """
+    passed = adjoint(response) @ spectra @ response
+    overlap = adjoint(response) @ response
     return float(shares @ (_trace(spectra) - 2 * _trace(passed) + _trace(overlap @ passed)))
 
 
 def optimal_loss(spectra: np.ndarray, n_components: int, shares: np.ndarray) -> float:
-    """Brillinger's optimum: the integral of all but the leading eigenvalues."""
-    return float(shares @ np.linalg.eigvalsh(spectra)[:, :-n_components].sum(axis=1))
+    """The least information loss (Brillinger 1969): the integral of all but the leading eigenvalues.
+
+    Parameters
+    ----------
+    spectra, shares
+        As in `information_loss`.
+    n_components : int
+
+    Returns
+    -------
+    float
+    """
+    trailing = np.linalg.eigvalsh(spectra)[:, :-n_components]
+    return float(shares @ trailing.sum(axis=1))
 
 
 def subspace_distance(bases: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """‖UUᴴ − VVᴴ‖ in the Frobenius norm, at each frequency."""
+    """‖UUᴴ − VVᴴ‖ in the Frobenius norm.
 
-    def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.square(np.abs(adjoint(a) @ b)).sum(axis=(-2, -1))
+    Parameters
+    ----------
+    bases, others : ndarray, shape (n_frequencies, n_series, n_components)
+        U and V.
 
-    return np.sqrt(np.maximum(inner(bases, bases) + inner(others, others) - 2 * inner(bases, others), 0))
+    Returns
+    -------
+    ndarray, shape (n_frequencies,)
+    """
+    squared = _overlap(bases, bases) + _overlap(others, others) - 2 * _overlap(bases, others)
+    return np.sqrt(np.maximum(squared, 0))
+
+
+def _overlap(bases: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.square(np.abs(adjoint(bases) @ others)).sum(axis=(-2, -1))
 
 
 def _trace(matrices: np.ndarray) -> np.ndarray:

@@ -4,83 +4,150 @@ from functools import partial
 
 import numpy as np
 
-from lagspec.spectral.soap import dense_bases, fantope_start, row_energy, soap, strongest
-from lagspec.spectral.spectrum import Spectrum, adjoint
+from lagspec.spectral.bases import dense_bases, row_energy, strongest
+from lagspec.spectral.soap import fantope_start, soap
+from lagspec.spectral.spectrum import Spectrum, adjoint, column_products
 
-STRIP = 1024
+STRIP = 1024  # series in one block of the covariance matrix
+LONG = 1000  # rows; from here on, a sample of them may be enough for screening
+SAMPLE_STEP = 4  # the sample is every fourth row
+MOST_MEMORY = 0.97  # Bartlett's factor grows without bound as an autocorrelation nears 1
+FIRST_STEPS = 3  # of each method that finds the first support, which only has to overlap the right one
+MOST_ROUNDS = 10  # of competition; the support usually settles in two
+LEAST_POWER = 1e-6  # of a component beside the strongest, below which single precision holds only rounding
 
 
 def screen(x: np.ndarray, size: int, enough: float = np.inf) -> np.ndarray:
-    """The `size` most promising series. A quarter of the rows will do if they show `enough` series to be linked."""
-    if len(x) >= 1000 and enough < size:
-        own, shared = _covariance_energy(np.ascontiguousarray(x[::4]))
+    """The most promising series, by covariance thresholding (Krauthgamer, Nadler and Vilenchik 2015).
+
+    It needs neither unequal variances nor autocorrelated factors. Its time is quadratic in the number of series,
+    and it works strip by strip, so its memory is not.
+
+    Parameters
+    ----------
+    x : ndarray, shape (n_times, n_series)
+        Centred rows.
+    size : int
+        The number of series to keep.
+    enough : float
+        A sample of the rows will do if it shows this many series to be linked to others.
+
+    Returns
+    -------
+    ndarray, shape (size,)
+        Sorted indices.
+    """
+    if len(x) >= LONG and enough < size:
+        own, shared = _covariance_energy(np.ascontiguousarray(x[::SAMPLE_STEP]))
         if np.count_nonzero(shared) >= enough:
             return strongest(own + shared, size)
-    return strongest(np.add(*_covariance_energy(x)), size)
+    own, shared = _covariance_energy(x)
+    return strongest(own + shared, size)
 
 
 def _covariance_energy(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each series: its squared variance, and the sum of its squared covariances that stand out from noise.
-
-    This is covariance thresholding. It needs neither unequal variances nor autocorrelated factors. Its time is
-    quadratic in the number of series, and it works strip by strip, so its memory is not.
-    """
+    """For each series: its squared variance, and the sum of its squared covariances that stand out from noise."""
     n_times, n_series = x.shape
-    energy = np.maximum(np.einsum("ij,ij->j", x, x.conj()).real, np.finfo(x.dtype).tiny)
-    memory = np.abs(np.einsum("ij,ij->j", x[1:], x[:-1].conj()) / energy).clip(max=0.97) ** 2
+    energy = np.maximum(column_products(x, x).real, np.finfo(x.dtype).tiny)
+    memory = np.abs(column_products(x[1:], x[:-1]) / energy).clip(max=MOST_MEMORY)
     # Autocorrelation widens the spread of a sample correlation (Bartlett); this bounds it for each pair.
-    spread = np.sqrt(energy) * ((1 + memory) / (1 - memory)) ** 0.25
-    bar = (3 * np.log(n_series + 1) / n_times) ** 0.5
-    scores = np.zeros(n_series)
-    for first in range(0, n_series, STRIP):
-        for second in range(first, n_series, STRIP):
-            rows, columns = slice(first, first + STRIP), slice(second, second + STRIP)
+    spread = np.sqrt(energy) * ((1 + memory**2) / (1 - memory**2)) ** 0.25
+    # Fewer than √n_series of the pairs of unrelated series pass this correlation.
+    bar = float(3 * np.log(n_series + 1) / n_times) ** 0.5
+    shared = np.zeros(n_series)
+    for top in range(0, n_series, STRIP):
+        rows = slice(top, top + STRIP)
+        for left in range(top, n_series, STRIP):
+            columns = slice(left, left + STRIP)
             block = np.abs(x[:, rows].T @ x[:, columns].conj())
-            if first == second:
+            if top == left:
                 np.fill_diagonal(block, 0)
-            i, j = np.divmod(
-                np.flatnonzero(block > np.outer(float(bar) * spread[rows], spread[columns])), block.shape[1]
-            )
+            stands_out = block > np.outer(bar * spread[rows], spread[columns])
+            i, j = np.divmod(np.flatnonzero(stands_out), block.shape[1])
             squares = block[i, j].astype(float) ** 2
-            scores[rows] += np.bincount(i, squares, block.shape[0])
-            if first != second:
-                scores[columns] += np.bincount(j, squares, block.shape[1])
-    return energy.astype(float) ** 2, scores
+            shared[rows] += np.bincount(i, squares, block.shape[0])
+            if top != left:
+                shared[columns] += np.bincount(j, squares, block.shape[1])
+    return energy.astype(float) ** 2, shared
 
 
 def first_support(spectrum: Spectrum, frequencies: np.ndarray, n_components: int, n_nonzero: int) -> np.ndarray:
-    """A support within a screened set of series."""
+    """A support within a screened set of series, by a Fantope start and a few steps of SOAP.
+
+    Parameters
+    ----------
+    spectrum : Spectrum
+        Of the screened series.
+    frequencies : ndarray, shape (n_frequencies,)
+    n_components, n_nonzero : int
+
+    Returns
+    -------
+    ndarray, shape (n_nonzero,)
+        Sorted indices among the screened series.
+    """
     if not spectrum.is_small:
         return strongest(row_energy(dense_bases(spectrum, frequencies, n_components)), n_nonzero)
     matrices = spectrum.matrices(frequencies)
-    peak = matrices[np.trace(matrices, axis1=1, axis2=2).real.argmax()]
-    bases = np.tile(fantope_start(peak, n_components, len(spectrum.x), 3), (len(frequencies), 1, 1))
+    peak = np.trace(matrices, axis1=1, axis2=2).real.argmax()
+    start = fantope_start(matrices[peak], n_components, spectrum.n_times, FIRST_STEPS)
+    bases = np.tile(start, (len(frequencies), 1, 1))
     # The first steps keep every series: a factor that is weak at the peak may lead at other frequencies.
     for size in (spectrum.n_series, n_nonzero):
-        bases = soap(partial(np.matmul, matrices), bases, size, max_iter=3)
+        bases = soap(partial(np.matmul, matrices), bases, size, max_iter=FIRST_STEPS)
     return strongest(row_energy(bases), n_nonzero)
 
 
 def settle_support(spectrum: Spectrum, frequencies: np.ndarray, n_components: int, support: np.ndarray) -> np.ndarray:
-    """SOAP over all series, with exact eigenvectors on each support, while the explained variance grows."""
-    best, most = support, -np.inf
-    for _ in range(10):
-        bases = embed(dense_bases(spectrum.of(support), frequencies, n_components), support, spectrum.n_series)
-        images = spectrum.apply(frequencies, bases)
-        values, vectors = np.linalg.eigh(adjoint(bases[:, support]) @ images[:, support])
-        if values.sum() <= most:
+    """SOAP over all series, with exact eigenvectors on each support, while the explained variance grows.
+
+    Parameters
+    ----------
+    spectrum : Spectrum
+        Of all series.
+    frequencies : ndarray, shape (n_frequencies,)
+    n_components : int
+    support : ndarray, shape (n_nonzero,)
+        The start, as sorted indices.
+
+    Returns
+    -------
+    ndarray, shape (n_nonzero,)
+    """
+    best = support
+    most_variance = -np.inf
+    for _ in range(MOST_ROUNDS):
+        bases = dense_bases(spectrum.of(support), frequencies, n_components)
+        images = spectrum.apply(frequencies, embed(bases, support, spectrum.n_series))
+        values, vectors = np.linalg.eigh(adjoint(bases) @ images[:, support])
+        if values.sum() <= most_variance:
             break
-        best, most = support, values.sum()
+        best = support
+        most_variance = values.sum()
         # Row i of S U Λ^(−½) holds the variance of series i that the components explain.
-        scale = np.sqrt(np.maximum(values, 1e-6 * np.abs(values).max() + 1e-30))
-        support = strongest(row_energy(images @ (vectors / scale[:, None])), len(support))
+        least = LEAST_POWER * np.abs(values).max() + np.finfo(np.float32).tiny
+        scale = np.sqrt(np.maximum(values, least))
+        explained = row_energy(images @ (vectors / scale[:, None]))
+        support = strongest(explained, len(support))
         if np.array_equal(support, best):
             break
     return best
 
 
 def embed(bases: np.ndarray, support: np.ndarray, n_series: int) -> np.ndarray:
-    """Bases on a support, with rows of zeros for the other series."""
-    result = np.zeros((len(bases), n_series, bases.shape[2]), bases.dtype)
-    result[:, support] = bases
-    return result
+    """Bases on a support, with rows of zeros for the other series.
+
+    Parameters
+    ----------
+    bases : ndarray, shape (n_frequencies, len(support), n_components)
+    support : ndarray
+        Indices.
+    n_series : int
+
+    Returns
+    -------
+    ndarray, shape (n_frequencies, n_series, n_components)
+    """
+    embedded = np.zeros((len(bases), n_series, bases.shape[2]), bases.dtype)
+    embedded[:, support] = bases
+    return embedded
