@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from lagspec.storage import load
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from lagspec import DynamicPCA, plots
 from lagspec.papers.dca.models import delayed_model
 from lagspec.spectral.estimator import AS_PRINTED
+from lagspec.storage import load
 
 
 @pytest.fixture
