@@ -40,7 +40,7 @@ benchmark:
       - {size: 1000, rank: 20}
       - {frames: 205}
 
-# The cases of the accuracy target. studies/benchmark/accuracy.py describes each design.
+# The cases of the accuracy target. benchmarks/accuracy.py describes each design.
 accuracy:
   sparse_error:
     trials: 20

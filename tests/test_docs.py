@@ -26,7 +26,6 @@ RANKS = {
     "report": 3,
     "papers": 4,
     "analyses": 4,
-    "studies": 5,
     "benchmarks": 5,
     "pipeline": 6,
 }

@@ -12,7 +12,7 @@ from lagspec.optim.proximal import proximal_gradient
 from lagspec.optim.solve import solve
 from lagspec.optim.stopping import duality_gap
 from lagspec.optim.sweeps import sweeps
-from lagspec.studies.fnsl import fnsl
+from lagspec.papers.var.fnsl import fnsl
 
 
 def samples(rng, n, n_features, n_targets, correlation=0.0):

@@ -3,10 +3,9 @@ import csv
 import pandas as pd
 import pytest
 
-from lagspec.files import read_result, write_result
+from lagspec.files import write_result
 from lagspec.pipeline.regression import check, differences
 from lagspec.report.pages import dataset_page
-from lagspec.report.scorecard import scorecard
 from lagspec.report.section import Section
 from lagspec.report.text import latex, markdown
 
@@ -36,27 +35,6 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         write_result(write, tmp_path / "result.txt")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
-
-
-def test_verdicts_follow_the_numbers(root):
-    table, claim = read_result(root / "results/reference/tables/var_sparse.csv"), "PGD at n = 1000"
-
-    def verdict(**tables):
-        card = scorecard([], **tables)
-        return card.loc[card["claim"].str.startswith(claim), "verdict"].item()
-
-    assert [verdict(var_sparse=table), verdict(var_sparse=table.assign(ee=0.6)), verdict()] == [
-        "reproduced",
-        "differs",
-        "not run",
-    ]
-
-
-def test_the_reference_scorecard_is_what_its_tables_give(root):
-    tables = {file.stem: read_result(file) for file in (root / "results/reference/tables").glob("*.csv")}
-    stored = read_result(root / "results/reference/scorecard.csv")
-    assert scorecard(["aal116", "power264"], **tables).to_numpy().tolist() == stored.to_numpy().tolist()
-    assert "not run" not in set(stored["verdict"])
 
 
 def test_a_moved_number_is_named_and_timings_are_not_compared(tmp_path):

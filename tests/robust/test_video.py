@@ -5,10 +5,10 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from lagspec.data.video import read_frames, write_video
+from lagspec.papers.var.highway.labels import mask_scores
 from lagspec.plots import side_by_side
 from lagspec.robust.background import estimate_background
 from lagspec.robust.masks import foreground_masks
-from lagspec.studies.highway import mask_scores
 
 
 def clip(rng, n_frames=60, colour=False, light=0.0, moving=True):

@@ -45,7 +45,13 @@ def test_missing_data_cost_only_their_own_study_and_are_tried_again(mirror, smok
     verdicts = read_result(copy.folder / "results/smoke/scorecard.csv").groupby("item")["verdict"].first()
     assert (verdicts["var_sp500"], verdicts["highway"]) == ("not run", "reproduced")
     assert "stockdata.rda is missing" in copy.run("results/smoke/figures/var_sp500.png", fails=True)
+    status = copy.folder / "results/smoke/status/sp500.json"
+    failure = status.read_bytes()
+    copy.run("--list-rules")
+    assert "status/sp500.json" in copy.pending()
+    assert status.read_bytes() == failure
     copy.run(config={"data_mirror": str(mirror)})
+    assert "Nothing to be done" in copy.run()
     assert "figures/var_sp500.png" in (copy.folder / "results/smoke/index.html").read_text()
 
 

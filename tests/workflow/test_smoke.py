@@ -61,13 +61,18 @@ def test_a_second_run_has_nothing_to_do(mirror, smoke):
 @pytest.mark.parametrize(
     ("module", "redone", "kept"),
     [
-        ("report/dca_figures.py", ("figures/dca_",), ("trials/", "tables/", "figures/var_")),
+        (
+            "papers/dca/accuracy/drawing.py",
+            ("figures/dca_information",),
+            ("trials/", "tables/", "figures/var_", "figures/dca_adhd"),
+        ),
+        ("papers/var/tables/claims.py", ("scorecard.csv", "index.html"), ("trials/", "tables/", "figures/")),
         (
             "spectral/filters.py",
             ("trials/dca_accuracy", "tables/dca_adhd"),
             ("trials/var_", "trials/dca_best", "tables/highway"),
         ),
-        ("studies/fnsl.py", ("trials/var_sparse/", "tables/var_sp500"), ("trials/dca_", "trials/var_tuning")),
+        ("papers/var/fnsl.py", ("trials/var_sparse/", "tables/var_sp500"), ("trials/dca_", "trials/var_tuning")),
     ],
 )
 def test_editing_a_module_redoes_what_depends_on_it(module, redone, kept, mirror, smoke):

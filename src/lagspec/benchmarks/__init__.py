@@ -1,0 +1,1 @@
+"""How fast, how accurate and how well calibrated lagspec is. Every figure in the manual comes from here."""

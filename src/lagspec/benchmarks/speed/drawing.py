@@ -1,0 +1,32 @@
+"""The ratios of all the races, in one figure."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from lagspec.plots.style import COLOURS, MARKERS, panels
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    """Draw a row for each case of the `table` of ratios, with a marker for each number of threads."""
+    labels = table["job"].str.replace("_", " ") + ": " + table["case"]
+    places, names = pd.factorize(labels)
+    figure, (axes,) = panels(1, size=(10, 1.5 + 0.27 * len(names)))
+    for position, (threads, rows) in enumerate(table.assign(place=places).groupby("threads")):
+        marker = MARKERS[position]
+        colour = COLOURS[position]
+        axes.scatter(rows["ratio"], rows["place"], marker=marker, color=colour, label=f"{threads} thread(s)")
+        axes.scatter(
+            rows["ratio_helped"],
+            rows["place"],
+            marker=marker,
+            facecolors="none",
+            edgecolors=colour,
+            label="the same, peer helped",
+        )
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(names)), names, fontsize=8.5)
+    axes.set(xscale="log", xlabel="the fastest peer's time over lagspec's", ylim=(len(names) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter("{x:g}×")
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False, fontsize=9, loc="upper right")
+    return figure

@@ -1,0 +1,1 @@
+"""Figures 4 and 5: brain images of ADHD-200 as a series over age, and prediction from it."""

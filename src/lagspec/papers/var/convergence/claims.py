@@ -1,0 +1,66 @@
+"""What the slides say of the convergence figures."""
+
+import numpy as np
+import pandas as pd
+
+from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, span
+
+LEAST_FITTED_DISTANCE = 1e-4  # ten times the floor at which the experiment holds the distances
+FEWEST_ITERATES = 6  # so that half of a trace has three points to test a line on
+
+# Our reading of "linear": a straight line on log axes, and one that clearly falls.
+LEAST_R2 = 0.98
+MOST_FACTOR = 0.95
+MOST_SPREAD = 1.3  # our reading of curves that "align"
+
+
+def is_linear(table: pd.DataFrame) -> Finding:
+    """Test whether the log distance to the solution settles on a falling line, at each n of a `table` of traces.
+
+    The later half of each trace is fitted, as the first steps fall faster.
+    """
+    rows = table[(table["metric"] == "distance_to_solution") & (table["low"] > LEAST_FITTED_DISTANCE)]
+    factors = []
+    fits = []
+    for _, trace in rows.groupby("n"):
+        if len(trace) >= FEWEST_ITERATES:
+            later = trace[len(trace) // 2 :]
+            logs = np.log(later["mean"])
+            factors.append(np.exp(np.polyfit(later["iteration"], logs, 1)[0]))
+            fits.append(np.corrcoef(later["iteration"], logs)[0, 1] ** 2)
+    if not factors:
+        return Finding("too few iterations traced", None)
+    text = f"factor {span(factors, '.2f')} a step, R² at least {min(fits):.3f}"
+    return Finding(text, bool(max(factors) < MOST_FACTOR and min(fits) > LEAST_R2))
+
+
+def _errors_align(table: pd.DataFrame) -> Finding:
+    errors = table[table["metric"] == "squared_error"].sort_values("rescaled_n")
+    lines = [np.log(line[["rescaled_n", "mean"]]) for _, line in errors.groupby("d")]
+    first = max(line["rescaled_n"].min() for line in lines)
+    last = min(line["rescaled_n"].max() for line in lines)
+    if len(lines) < 2 or first > last:
+        return Finding("the curves do not overlap", None)
+    shared = np.linspace(first, last, 20)
+    heights = [np.interp(shared, line["rescaled_n"], line["mean"]) for line in lines]
+    ratio = np.exp(np.ptp(heights, axis=0).max())
+    return Finding(f"within {ratio:.2f}×", bool(ratio <= MOST_SPREAD))
+
+
+ALIGNED = Claim(
+    f"Errors collapse on the rescaled sample size (within {MOST_SPREAD}× across d)", "aligned", _errors_align
+)
+
+LOW_RANK_CONVERGENCE = Exhibit(
+    name="var_low_rank_convergence",
+    caption=(
+        "VAR slides: PGD for a low-rank transition matrix. (a) With the printed step 1/κ_max, the iterates near the "
+        f"solution geometrically. (b, c) The solution's error against n, and against n rescaled. {BANDS}"
+    ),
+    claims=(Claim("PGD converges linearly", "linear", is_linear), ALIGNED),
+)
+SPARSE_LOW_RANK_CONVERGENCE = Exhibit(
+    name="var_sparse_low_rank_convergence",
+    caption=f"VAR slides: the same for AltPGD on a sparse plus low-rank matrix. {BANDS}",
+    claims=(Claim("AltPGD converges linearly", "linear", is_linear), ALIGNED),
+)

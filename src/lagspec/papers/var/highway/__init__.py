@@ -1,0 +1,1 @@
+"""The slides' figure of the Highway video's background."""

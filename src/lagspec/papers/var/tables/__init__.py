@@ -1,0 +1,1 @@
+"""The slides' two tables: PGD and AltPGD with the true radii, against FNSL."""

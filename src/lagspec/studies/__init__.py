@@ -1,1 +1,0 @@
-"""What the workflow computes, as tidy tables."""

@@ -1,1 +1,0 @@
-"""lagspec timed beside its peers. The peers come with the dependency group `peers`."""
