@@ -6,34 +6,75 @@ import numpy as np
 
 from lagspec.series import Recordings
 
+STRIP = 2**16  # values converted at a time, so that the temporary copy stays in the cache
+SAMPLED_ROWS = 64  # enough to show a series' order of magnitude
+CONSTANT = 1e-12  # a series that varies by less than this share of its mean varies only by rounding
 
-def centre_and_scale(series: Recordings, centre: bool, scale: bool, dtype: Any) -> tuple[np.ndarray, ...]:
-    """(values − mean)/spread as a new array of this dtype, then the mean and the spread that were used.
 
-    A centred constant series becomes exactly zero and keeps a spread of 1.
+def centre_and_scale(
+    series: Recordings, centre: bool, scale: bool, dtype: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Compute (values − mean)/spread. Missing values stay NaN, and a centred constant series becomes exactly zero.
+
+    Parameters
+    ----------
+    series : Recordings
+        Real or complex series. They are not changed.
+    centre, scale : bool
+        Whether to subtract the mean, and whether to divide by the root mean square of what is left.
+    dtype
+        The result's type.
+
+    Returns
+    -------
+    values : new array, shape (n_times, n_series)
+    mean, spread : arrays, shape (n_series,)
+        What was subtracted, and what was divided by. A constant series has a spread of 1.
     """
     values = series.values
-    mean = (values if centre else values[:1]).mean(axis=0, dtype=np.result_type(values, float))
+    n_times, n_series = values.shape
+    mean = _mean(series, centre)
+    unit = _power_of_two(values) if scale else 1
+    result = np.empty(values.shape, dtype)
+    height = STRIP // n_series + 1
+    for first in range(0, n_times, height):
+        rows = slice(first, first + height)
+        strip = values[rows] - mean if centre else values[rows]
+        np.multiply(strip, unit, out=result[rows], casting="same_kind")
+    if not (centre or scale):
+        return result, mean, np.ones(n_series)
+    size = np.sqrt(_mean_square(result), dtype=float) / unit
+    is_constant = size <= CONSTANT * np.abs(mean)
+    result[:, is_constant] *= 0
+    if not scale:
+        return result, mean, np.ones(n_series)
+    spread = np.where(is_constant, 1, size)
+    result *= (1 / (spread * unit)).astype(result.real.dtype)
+    return result, mean, spread
+
+
+def _mean(series: Recordings, centre: bool) -> np.ndarray:
+    """The mean of what is observed, or zero if not `centre`. Either way, a series with no values is refused."""
+    values = series.values
+    examined = values if centre else values[:1]
+    mean = examined.mean(axis=0, dtype=np.result_type(values, float))
     for column in np.flatnonzero(np.isnan(mean)):
         if np.isnan(values[:, column]).all():
             raise ValueError(f"Series {series.names[column]!r} has no values.")
         mean[column] = np.nanmean(values[:, column])
-    mean *= centre  # without centring, the first row was enough to find series with no values
-    out, spread = np.empty(values.shape, dtype), np.ones(len(mean))
-    # Scaling by a power of two is exact, and keeps squares in range whatever the units.
-    unit = 2.0 ** -np.frexp(np.fmax.reduce(np.abs(values[:: len(values) // 64 + 1]), initial=0.0))[1] if scale else 1
-    for first in range(0, len(values), step := 2**16 // len(mean) + 1):
-        part = values[first : first + step] - mean if centre else values[first : first + step]
-        np.multiply(part, unit, out=out[first : first + step], casting="same_kind")
-    if not (centre or scale):
-        return out, mean, spread
-    power = np.einsum("ij,ij->j", out, out.conj() if np.iscomplexobj(out) else out).real / len(out)
+    return mean if centre else np.zeros_like(mean)
+
+
+def _power_of_two(values: np.ndarray) -> np.ndarray:
+    """A factor that brings each series near 1. It rounds nothing, and keeps squares in range whatever the units."""
+    sample = np.abs(values[:: len(values) // SAMPLED_ROWS + 1])
+    _, exponent = np.frexp(np.fmax.reduce(sample, initial=0.0))
+    return 2.0**-exponent
+
+
+def _mean_square(values: np.ndarray) -> np.ndarray:
+    conjugate = values.conj() if np.iscomplexobj(values) else values
+    power = np.einsum("ij,ij->j", values, conjugate).real / len(values)
     for column in np.flatnonzero(np.isnan(power)):
-        power[column] = np.nanmean(np.abs(out[:, column]) ** 2)
-    root = np.sqrt(power, dtype=float) / unit
-    constant = root <= 1e-12 * np.abs(mean)
-    out[:, constant] *= 0
-    if scale:
-        spread = np.where(constant, 1, root)
-        out *= (1 / (spread * unit)).astype(out.real.dtype)
-    return out, mean, spread
+        power[column] = np.nanmean(np.abs(values[:, column]) ** 2)
+    return power

@@ -8,20 +8,41 @@ import pandas as pd
 
 from lagspec.checks import DataWarning, some
 
+LEAST_PERSISTENCE = 0.95  # a short series cannot reject a unit root whatever it is, so it must reach this too
+CRITICAL_VALUE = -20.7  # of n(ρ − 1) at 1%, with a constant (Fuller 1996, table 10.A.1)
+CONSTANT = 1e-6  # of the squared mean; a smaller variance is rounding
+
+
+def wandering(now: np.ndarray, before: np.ndarray, counts: Any) -> np.ndarray:
+    """Which series have an autocorrelation ρ near 1 that Dickey and Fuller's test accepts as a unit root.
+
+    Parameters
+    ----------
+    now, before : arrays, shape (n_rows, n_series)
+        Rows and their predecessors, with zeros in the rows that a series does not use.
+    counts : int or array of shape (n_series,)
+        The number of rows in use.
+
+    Returns
+    -------
+    array of bool, shape (n_series,)
+    """
+    ones = np.ones(len(now), now.dtype)
+    counts = np.maximum(counts, 1)
+    mean_now = ones @ now / counts
+    mean_before = ones @ before / counts
+    variance = np.einsum("ij,ij->j", before, before) / counts - mean_before**2
+    covariance = np.einsum("ij,ij->j", now, before) / counts - mean_now * mean_before
+    least = np.maximum(LEAST_PERSISTENCE, 1 + CRITICAL_VALUE / counts)
+    return (variance > CONSTANT * mean_before**2) & (covariance > least * variance)
+
 
 def warn_about_unit_roots(now: np.ndarray, before: np.ndarray, counts: Any, names: pd.Index) -> None:
-    """Name the series with an autocorrelation ρ above 0.95 that Dickey and Fuller's n(ρ − 1) accepts at 1%.
-
-    `now` and `before` are rows and their predecessors, zero in the rows that `counts` leaves out.
-    """
-    ones, counts = np.ones(len(now), now.dtype), np.maximum(counts, 1)
-    means = ones @ now / counts, ones @ before / counts
-    variance = np.einsum("ij,ij->j", before, before) / counts - means[1] ** 2
-    covariance = np.einsum("ij,ij->j", now, before) / counts - means[0] * means[1]
-    wandering = (variance > 1e-6 * means[1] ** 2) & (covariance > np.maximum(0.95, 1 - 20.7 / counts) * variance)
-    if wandering.any():
+    """Name the series that are `wandering`, whose arguments these are."""
+    found = wandering(now, before, counts)
+    if found.any():
         warnings.warn(
-            f"{wandering.sum()} series look non-stationary ({some(names[wandering])}). Fit their differences: "
+            f"{found.sum()} series look non-stationary ({some(names[found])}). Fit their differences: "
             "np.log(prices).diff() for prices, which in a config is transform: [log, diff].",
             DataWarning,
             stacklevel=4,

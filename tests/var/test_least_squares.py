@@ -10,7 +10,7 @@ from statsmodels.tsa.vector_ar import util
 from lagspec import VAR
 from lagspec.checks import DataWarning
 from lagspec.papers.var.models import sample_var
-from lagspec.var.dynamics import spectral_radius
+from lagspec.var.process import VARProcess
 
 CLOSE = {"rtol": 1e-8, "atol": 1e-10}
 
@@ -113,4 +113,11 @@ def test_paths_have_the_intervals_quantiles(x):
 
 def test_large_spectral_radius_is_close_to_the_exact_one(rng):
     coefs = rng.standard_normal((1, 620, 620)) / 26
-    assert spectral_radius(coefs) == pytest.approx(np.abs(np.linalg.eigvals(coefs[0])).max(), rel=0.01)
+    assert VARProcess(coefs).spectral_radius == pytest.approx(np.abs(np.linalg.eigvals(coefs[0])).max(), rel=0.01)
+
+
+def test_a_rounded_total_does_not_blow_up_the_coefficients(x):
+    rounded = np.column_stack([x, x.sum(axis=1)]).round(3)
+    model = VAR(None, 2).fit(rounded)
+    assert np.abs(model.coefs_).max() < 2 * np.abs(VAR(None, 2).fit(x).coefs_).max()
+    assert_allclose(model.forecast(3).iloc[:, :4], VAR(None, 2).fit(x).forecast(3), atol=0.03)

@@ -7,8 +7,8 @@ from scipy.stats import false_discovery_control, kstest
 from lagspec import VAR
 from lagspec.data.adhd import pinned_scans
 from lagspec.papers.var.models import sample_noise, sample_var, signed_permutation
-from lagspec.var.dynamics import run
-from lagspec.var.network import NetworkRefused, benjamini_hochberg
+from lagspec.var.inference.edges import NetworkRefused, benjamini_hochberg
+from lagspec.var.process import VARProcess
 
 pytestmark = pytest.mark.filterwarnings("ignore::lagspec.checks.DataWarning")
 
@@ -26,7 +26,7 @@ def test_false_discoveries_are_controlled(kind, d, n_times, rng):
     rates = []
     for _ in range(60):
         truth = signed_permutation(d, 0.45, rng) + signed_permutation(d, 0.4, rng)
-        x = run(truth[None], np.zeros((1, d)), sample_noise(kind, (n_times + 50, d), rng))[50:]
+        x = VARProcess(truth).run(sample_noise(kind, (n_times + 50, d), rng))[50:]
         edges = VAR().fit(x).network(0.1)
         real = truth[edges["target"], edges["source"]] != 0
         rates.append([1 - real.mean() if len(real) else 0, real.sum() / (2 * d)])

@@ -1,7 +1,8 @@
 """What a user draws from a fitted model. Each `plot_` function returns a matplotlib figure."""
 
+from lagspec.plots.network import plot_network
 from lagspec.plots.spectral import plot_brain, plot_eigenvalues, plot_filters, plot_loadings, plot_reconstruction
-from lagspec.plots.var import plot_coefficients, plot_forecast, plot_network, plot_responses, plot_tuning
+from lagspec.plots.var import plot_coefficients, plot_forecast, plot_responses, plot_tuning
 from lagspec.plots.video import plot_background, side_by_side
 
 __all__ = [

@@ -11,22 +11,34 @@ from lagspec.scaling import centre_and_scale
 from lagspec.series import Recordings
 from lagspec.var.gaps import fill, group_rows, usable_rows
 
+COLLINEAR = 1e-11  # relative singular values below this are rounding errors
+CACHED_VALUES = 2**16  # a strip of this many values stays in the processor's cache
+
 
 @dataclass(frozen=True)
 class Design:
     """Targets `values[rows]`, with predictors `values[rows − 1], …, values[rows − lags]` side by side.
 
+    Throughout, `coef` is the matrix [A₁ … A_lags] of these scaled series, of shape `shape`.
+
     Attributes
     ----------
-    values : the series as (x − mean)/spread, shape (n_times, n_series), with missing values filled.
-    missing : where they were filled, or None.
-    free : the unpenalised predictors (a constant, exogenous series), shape (n_times, n_free).
-    starts : rows that no lag may reach across.
+    values : array, shape (n_times, n_series)
+        The series as (x − mean)/spread, with missing values filled.
+    missing : array of bool, or None
+        Where they were filled.
+    deterministic : array, shape (n_times, n_deterministic)
+        The predictors that are known in advance and never penalised, such as a constant and exogenous series.
+    mean, spread : arrays, shape (n_series,)
+    starts : array of int
+        The rows that no lag may reach across.
+    lags : int
+    rows : array of int
     """
 
     values: np.ndarray
     missing: np.ndarray | None
-    free: np.ndarray
+    deterministic: np.ndarray
     mean: np.ndarray
     spread: np.ndarray
     starts: np.ndarray
@@ -34,27 +46,44 @@ class Design:
     rows: np.ndarray
 
     @classmethod
-    def build(cls, series: Recordings, free: np.ndarray, centre: bool, scale: bool, dtype: Any) -> Self:
-        """The design with no lags; see `with_lags`."""
+    def build(cls, series: Recordings, deterministic: np.ndarray, centre: bool, scale: bool, dtype: Any) -> Self:
+        """The design with no lags, for `with_lags`. The other arguments are those of `centre_and_scale`."""
         values, mean, spread = centre_and_scale(series, centre, scale, dtype)
         missing = np.isnan(values)
-        if has_gaps := missing.any():
-            fill(values, missing)
-        return cls(values, missing if has_gaps else None, free, mean, spread, series.starts, 0, np.arange(len(values)))
+        rows = np.arange(len(values))
+        if not missing.any():
+            return cls(values, None, deterministic, mean, spread, series.starts, 0, rows)
+        fill(values, missing)
+        return cls(values, missing, deterministic, mean, spread, series.starts, 0, rows)
 
     def with_lags(self, lags: int) -> Self:
+        """The design on all the rows that have this many predecessors."""
         return replace(self, lags=lags, rows=usable_rows(len(self.values), self.starts, self.missing, lags))
+
+    def of(self, columns: Any) -> Self:
+        """The design of some of the series, on the same rows."""
+        missing = None if self.missing is None else self.missing[:, columns]
+        values = self.values[:, columns]
+        return replace(self, values=values, missing=missing, mean=self.mean[columns], spread=self.spread[columns])
+
+    @property
+    def n_series(self) -> int:
+        return self.values.shape[1]
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The shape of the coefficients, [A₁ … A_lags]."""
-        return self.values.shape[1], self.values.shape[1] * self.lags
+        return self.n_series, self.n_series * self.lags
 
     def lagged(self, lag: int) -> np.ndarray:
-        first, last = self.rows[0] - lag, self.rows[-1] - lag
-        return self.values[first : last + 1] if last - first + 1 == len(self.rows) else self.values[self.rows - lag]
+        """The values `lag` rows before the targets, shape (len(rows), n_series). It may be a view."""
+        first = self.rows[0] - lag
+        last = self.rows[-1] - lag
+        if last - first + 1 == len(self.rows):
+            return self.values[first : last + 1]
+        return self.values[self.rows - lag]
 
     def predictors(self) -> np.ndarray:
+        """All lags side by side, as a new array of shape (len(rows), n_series·lags)."""
         return np.hstack([self.lagged(lag) for lag in range(1, self.lags + 1)])
 
     @cached_property
@@ -65,7 +94,9 @@ class Design:
     @cached_property
     def counts(self) -> np.ndarray:
         """The number of observed targets of each series."""
-        return np.full(self.shape[0], len(self.rows)) if self.observed is None else self.observed.sum(axis=0)
+        if self.observed is None:
+            return np.full(self.n_series, len(self.rows))
+        return self.observed.sum(axis=0)
 
     @cached_property
     def patterns(self) -> list[tuple[Any, Any]]:
@@ -75,81 +106,110 @@ class Design:
         return [(self.observed[:, series[0]], series) for series in group_rows(self.observed.T)]
 
     def masked(self, errors: np.ndarray) -> np.ndarray:
+        """An array shaped as the targets, with zeros where they are missing."""
         return errors if self.observed is None else errors * self.observed
 
-    def on_free(self, targets: np.ndarray) -> np.ndarray:
-        """The coefficients of each series' observed targets on the free predictors: (n_free, n_series)."""
-        free, coef = self.free[self.rows], np.zeros((self.free.shape[1], targets.shape[1]))
+    def on_deterministic(self, targets: np.ndarray) -> np.ndarray:
+        """Regress each series' observed targets on the deterministic predictors: (n_deterministic, n_series)."""
+        predictors = self.deterministic[self.rows]
+        slopes = np.zeros((predictors.shape[1], targets.shape[1]))
         for positions, series in self.patterns:
-            coef[:, series] = pseudo_inverse(free[positions]) @ targets[positions][:, series]
-        return coef
+            slopes[:, series] = pseudo_inverse(predictors[positions]) @ targets[positions][:, series]
+        return slopes
+
+    def less_deterministic(self, targets: np.ndarray) -> np.ndarray:
+        """What `on_deterministic` leaves of the targets, and zero where they are missing."""
+        return self.masked(targets - self.deterministic[self.rows] @ self.on_deterministic(targets))
 
     def errors(self, coef: np.ndarray) -> np.ndarray:
         """Targets less the lags' part of their prediction."""
         return self.lagged(0) - sparse_product(coef, self.predictors().T).T
 
-    def free_coefs(self, coef: np.ndarray) -> np.ndarray:
-        """The free predictors' coefficients that go with these coefficients of the lags."""
+    def deterministic_coefs(self, coef: np.ndarray) -> np.ndarray:
+        """The deterministic predictors' coefficients that go with `coef`, shape (n_deterministic, n_series)."""
         if self.observed is not None:
-            return self.on_free(self.errors(coef))
-        lags = np.hstack([self.on_free(self.lagged(lag)) for lag in range(1, self.lags + 1)])
-        return self.on_free(self.lagged(0)) - lags.astype(coef.dtype) @ coef.T
+            return self.on_deterministic(self.errors(coef))
+        of_lags = np.hstack([self.on_deterministic(self.lagged(lag)) for lag in range(1, self.lags + 1)])
+        return self.on_deterministic(self.lagged(0)) - of_lags.astype(coef.dtype) @ coef.T
 
     def residuals(self, coef: np.ndarray) -> np.ndarray:
-        """Zero where the target is missing."""
-        errors = self.errors(coef)
-        return self.masked(errors - self.free[self.rows] @ self.on_free(errors))
+        """Targets less their whole prediction, and zero where they are missing."""
+        return self.less_deterministic(self.errors(coef))
 
     @cached_property
     def basis(self) -> np.ndarray:
-        """An orthonormal basis of the free predictors."""
-        free = self.free[self.rows]
-        if free.shape[1] > 1 or not free.any(axis=0).all():
-            free = np.linalg.qr(independent(free))[0]
-        return (free / np.linalg.norm(free, axis=0)).astype(self.values.dtype)
+        """An orthonormal basis of the deterministic predictors."""
+        predictors = self.deterministic[self.rows]
+        if predictors.shape[1] > 1 or not predictors.any(axis=0).all():
+            predictors, _ = np.linalg.qr(independent(predictors))
+        return (predictors / np.linalg.norm(predictors, axis=0)).astype(self.values.dtype)
 
     def loss(self) -> LeastSquares:
-        """The least-squares loss of the lags' coefficients, with the free predictors at their best values."""
-        n, dtype = len(self.rows), self.values.dtype
+        """The least-squares loss of `coef`, with the deterministic predictors at their best coefficients."""
+        n_rows = len(self.rows)
+        dtype = self.values.dtype
+        targets = self.lagged(0)
         gram, cross = self._products()
-        targets, lags = self.lagged(0), range(1, self.lags + 1)
-        shared = np.hstack([self.basis.T @ self.lagged(lag) for lag in lags])
         energy = np.einsum("ij,ij->j", targets, targets).astype(float)
-        if len(shared):
-            part = self.basis.T @ targets
-            energy -= np.square(part).sum(axis=0)
-            _subtract_product(gram, shared, shared)
-            _subtract_product(cross, part, shared)
-        gap_rows, gaps = np.empty((0, len(gram)), dtype), np.empty((len(cross), 0), bool)
+        lags_in_basis = np.hstack([self.basis.T @ self.lagged(lag) for lag in range(1, self.lags + 1)])
+        if len(lags_in_basis):
+            targets_in_basis = self.basis.T @ targets
+            energy -= np.square(targets_in_basis).sum(axis=0)
+            _subtract_product(gram, lags_in_basis, lags_in_basis)
+            _subtract_product(cross, targets_in_basis, lags_in_basis)
+        gap_rows = np.empty((0, len(gram)), dtype)
+        gaps = np.empty((len(cross), 0), bool)
         if self.observed is not None:
-            predictors, short = self.predictors() - self.basis @ shared, self.counts < n
-            targets = self.masked(targets - self.free[self.rows] @ self.on_free(targets))[:, short].astype(dtype)
-            cross[short], energy[short] = targets.T @ predictors, np.square(targets).sum(axis=0)
+            predictors = self.predictors() - self.basis @ lags_in_basis
+            has_gaps = self.counts < n_rows
+            gappy_targets = self.less_deterministic(targets)[:, has_gaps].astype(dtype)
+            cross[has_gaps] = gappy_targets.T @ predictors
+            energy[has_gaps] = np.square(gappy_targets).sum(axis=0)
             incomplete = ~self.observed.all(axis=1)
-            gap_rows, gaps = predictors[incomplete] / n**0.5, np.ascontiguousarray(~self.observed[incomplete].T)
-        gram /= n
-        cross /= n
-        return LeastSquares(gram, cross, np.maximum(energy, 0) / n, gap_rows, gaps)
+            gap_rows = predictors[incomplete] / n_rows**0.5
+            gaps = np.ascontiguousarray(~self.observed[incomplete].T)
+        gram /= n_rows
+        cross /= n_rows
+        return LeastSquares(gram, cross, np.maximum(energy, 0) / n_rows, gap_rows, gaps)
 
     def _products(self) -> tuple[np.ndarray, np.ndarray]:
-        """XᵀX and YᵀX. Blocks along a diagonal differ only by the rows at the ends of runs."""
-        d, p = self.shape
-        gram, cross = np.empty((p, p), self.values.dtype), np.empty((d, p), self.values.dtype)
-        block = [slice(lag * d, (lag + 1) * d) for lag in range(self.lags)]
+        """XᵀX and YᵀX. Blocks along a diagonal differ only by the rows at the ends of runs, so few need a product."""
+        n_series, n_features = self.shape
+        gram = np.empty((n_features, n_features), self.values.dtype)
+        cross = np.empty(self.shape, self.values.dtype)
+        block = [slice(lag * n_series, (lag + 1) * n_series) for lag in range(self.lags)]
+        for lag in range(self.lags):
+            np.matmul(self.lagged(0).T, self.lagged(lag + 1), out=cross[:, block[lag]])
+        previous = self.lagged(1)
+        np.matmul(previous.T, previous, out=gram[block[0], block[0]])
+        if self.lags == 1:
+            return gram, cross
+
+        # One lag further back, each run gains the row before its first, and loses its last.
         jumps = np.flatnonzero(np.diff(self.rows) > 1)
-        firsts, lasts = self.rows[np.append(0, jumps + 1)], self.rows[np.append(jumps, -1)]
+        firsts = self.rows[np.append(0, jumps + 1)]
+        lasts = self.rows[np.append(jumps, -1)]
         ends = [self.values[np.append(firsts - lag - 1, lasts - lag)] for lag in range(self.lags)]
         signs = np.repeat([1, -1], len(firsts)).astype(gram.dtype)[:, None]
-        targets, previous = self.lagged(0), self.lagged(1)
-        np.matmul(previous.T, previous, out=gram[block[0], block[0]])
-        for j in range(self.lags):
-            np.matmul(targets.T, self.lagged(j + 1), out=cross[:, block[j]])
-            for i in range(j + 1 if j else 0):
-                before = gram[block[i - 1], block[j - 1]] if i else cross[:, block[j - 1]]
-                np.add(before, (signs * ends[i]).T @ ends[j], out=gram[block[i], block[j]])
+        for j in range(1, self.lags):
+            for i in range(j + 1):
+                one_lag_later = gram[block[i - 1], block[j - 1]] if i else cross[:, block[j - 1]]
+                np.add(one_lag_later, (signs * ends[i]).T @ ends[j], out=gram[block[i], block[j]])
                 if i < j:
                     gram[block[j], block[i]] = gram[block[i], block[j]].T
         return gram, cross
+
+
+def by_lag(coef: np.ndarray) -> np.ndarray:
+    """A view of [A₁ … A_lags] with shape (lags, n_series, n_series)."""
+    n_series = len(coef)
+    return coef.reshape(n_series, -1, n_series).transpose(1, 0, 2)
+
+
+def own_lags(shape: tuple[int, int]) -> np.ndarray:
+    """True at the entries of [A₁ … A_lags] that are a series' effect on itself."""
+    n_series, n_features = shape
+    return np.tile(np.eye(n_series, dtype=bool), n_features // n_series)
 
 
 def pseudo_inverse(matrix: np.ndarray) -> np.ndarray:
@@ -158,16 +218,19 @@ def pseudo_inverse(matrix: np.ndarray) -> np.ndarray:
     norms[norms == 0] = 1
     if matrix.shape[1] == 1:
         return matrix.T / norms**2
-    return np.linalg.pinv(matrix / norms, rtol=1e-11) / norms[:, None]
+    return np.linalg.pinv(matrix / norms, rtol=COLLINEAR) / norms[:, None]
 
 
 def independent(matrix: np.ndarray) -> np.ndarray:
     """The columns that are not combinations of earlier ones."""
     pivots = np.abs(np.diagonal(np.linalg.qr(matrix, mode="r")))
-    return matrix[:, np.flatnonzero(pivots > 1e-10 * np.linalg.norm(matrix, axis=0)[: len(pivots)])]
+    norms = np.linalg.norm(matrix, axis=0)[: len(pivots)]
+    return matrix[:, np.flatnonzero(pivots > 10 * COLLINEAR * norms)]
 
 
 def _subtract_product(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """matrix −= leftᵀ right, in strips that stay in the cache."""
-    for first in range(0, len(matrix), step := 2**16 // matrix.shape[1] + 1):
-        matrix[first : first + step] -= np.dot(left[:, first : first + step].T, right)
+    height = CACHED_VALUES // matrix.shape[1] + 1
+    for first in range(0, len(matrix), height):
+        strip = slice(first, first + height)
+        matrix[strip] -= np.dot(left[:, strip].T, right)

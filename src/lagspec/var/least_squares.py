@@ -2,49 +2,83 @@
 
 import numpy as np
 
-from lagspec.var.design import Design, pseudo_inverse
+from lagspec.var.dependence import identities, obeying
+from lagspec.var.design import Design, own_lags, pseudo_inverse
+
+# While the predictors' correlations have no smaller eigenvalue, the normal equations keep eleven digits,
+# and they are several times faster than an SVD.
+WELL_CONDITIONED = 1e-5
+MOST_VALUES = 2**23  # lagged values held at a time
 
 
 def fit_ordinary(design: Design) -> np.ndarray:
-    """Ordinary least squares. Collinear series share their coefficient."""
+    """Ordinary least squares (Lütkepohl 2005, section 3.2). Collinear series share their coefficient.
+
+    Parameters
+    ----------
+    design : Design
+
+    Returns
+    -------
+    array of shape `design.shape`
+    """
     n_series, n_features = design.shape
-    n_parameters = n_features + design.free.shape[1]
+    n_parameters = n_features + design.deterministic.shape[1]
     if design.counts.min() <= n_parameters:
         raise ValueError(
             f"Least squares needs more than {n_parameters} usable rows for each of {n_series} series at "
             f"{design.lags} lag(s), and has {design.counts.min()}. Use a structure, such as VAR('sparse')."
         )
-    predictors, targets = np.hstack([design.predictors(), design.free[design.rows]]), design.lagged(0)
+    predictors = np.hstack([obeying(design.predictors(), identities(design)), design.deterministic[design.rows]])
+    targets = design.lagged(0)
     coef = np.empty(design.shape)
     for positions, series in design.patterns:
-        coef[series] = _regress(predictors[positions], targets[positions][:, series])[:n_features].T
+        slopes = _regress(predictors[positions], targets[positions][:, series])
+        coef[series] = slopes[:n_features].T
     return coef
 
 
 def fit_own_lags(design: Design) -> np.ndarray:
-    """Each series' autoregression, as coefficients of the whole VAR."""
-    n_series = design.shape[0]
-    columns = [design.lagged(lag).astype(float) for lag in range(design.lags + 1)]
-    free = design.free[design.rows]
-    data = np.stack([design.masked(column - free @ design.on_free(column)).T for column in columns], axis=1)
-    moments = data @ data.transpose(0, 2, 1)
+    """Each series' autoregression by least squares.
+
+    Parameters
+    ----------
+    design : Design
+
+    Returns
+    -------
+    array of shape `design.shape`
+        The coefficients as those of a whole VAR.
+    """
+    moments = own_moments(design)
     own = np.linalg.pinv(moments[:, 1:, 1:], hermitian=True) @ moments[:, 1:, :1]
     coef = np.zeros(design.shape)
-    coef[own_lags(design)] = own.reshape(n_series * design.lags)
+    coef[own_lags(design.shape)] = own.ravel()
     return coef
 
 
-def own_lags(design: Design) -> np.ndarray:
-    """True at the coefficients of each series on its own past."""
-    return np.tile(np.eye(design.shape[0], dtype=bool), design.lags)
+def own_moments(design: Design) -> np.ndarray:
+    """Each series' sums of products among lags 0 … `design.lags`, after its deterministic part is taken out.
+
+    Returns
+    -------
+    array, shape (n_series, lags + 1, lags + 1)
+    """
+    width = MOST_VALUES // (len(design.rows) * (design.lags + 1)) + 1
+    moments = []
+    for first in range(0, design.n_series, width):
+        group = design.of(slice(first, first + width))
+        lagged = [group.less_deterministic(group.lagged(lag).astype(float)).T for lag in range(design.lags + 1)]
+        data = np.stack(lagged, axis=1)
+        moments.append(data @ data.transpose(0, 2, 1))
+    return np.concatenate(moments)
 
 
 def _regress(predictors: np.ndarray, targets: np.ndarray) -> np.ndarray:
     gram = predictors.T @ predictors
     norms = np.sqrt(gram.diagonal())
     if norms.all():
-        scaled = gram / np.outer(norms, norms)
-        # The normal equations are several times faster than an SVD, and as good while well conditioned.
-        if np.linalg.eigvalsh(scaled)[0] > 1e-5:
-            return np.linalg.solve(scaled, predictors.T @ targets / norms[:, None]) / norms[:, None]
+        correlations = gram / np.outer(norms, norms)
+        if np.linalg.eigvalsh(correlations)[0] > WELL_CONDITIONED:
+            return np.linalg.solve(correlations, predictors.T @ targets / norms[:, None]) / norms[:, None]
     return pseudo_inverse(predictors) @ targets

@@ -69,3 +69,17 @@ class Noise:
     def draw(self, n_rows: int, rng: np.random.Generator) -> np.ndarray:
         """Gaussian rows, shape (n_rows, n_series)."""
         return rng.standard_normal((n_rows, self.factor.shape[1])) @ self.factor.T
+
+    def shrunk(self, n_rows: int) -> "Noise":
+        """Noise of full rank with the same variances, for regressing some series on others.
+
+        Parameters
+        ----------
+        n_rows : int
+            The rows that this covariance was estimated from. The fewer, the more its correlations shrink.
+        """
+        n_series = len(self.factor)
+        correlation = self.unit_factor @ self.unit_factor.T
+        correlation *= n_rows / (n_rows + n_series)
+        np.fill_diagonal(correlation, 1)
+        return Noise(self.spread[:, None] * np.linalg.cholesky(correlation))

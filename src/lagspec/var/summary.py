@@ -1,41 +1,92 @@
-"""A fitted VAR in words."""
+"""A fitted VAR in words, and warnings about its data."""
+
+import warnings
 
 import numpy as np
-import pandas as pd
 
-from lagspec.optim.stopping import total
+from lagspec.checks import DataWarning, some
 from lagspec.optim.structures import LowRank, Structure
-from lagspec.var.fitted import Fit
+from lagspec.unit_roots import warn_about_unit_roots
+from lagspec.var.estimate import Estimate
+from lagspec.var.gaps import usable_rows
+
+LISTED_COEFFICIENTS = 5
 
 
-def summarize(fit: Fit, names: pd.Index) -> str:
-    design, coef = fit.design, total(fit.parts)
-    targets = design.masked(design.lagged(0))
-    variance = np.square(design.masked(targets - targets.sum(axis=0) / design.counts.clip(1))).sum(axis=0)
-    unexplained = np.square(fit.residuals / design.spread).sum(axis=0)[variance > 0] / variance[variance > 0]
-    lines = [f"VAR with {design.lags} lag(s): {len(names)} series, {len(design.rows)} usable rows"]
-    lines += [_describe(b, part) for b, part in zip(fit.blocks, fit.parts, strict=False)] or ["Least squares"]
-    lines.append(f"Spectral radius {fit.spectral_radius:.3f}: {'stable' if fit.spectral_radius < 1 else 'UNSTABLE'}")
-    if len(unexplained):
-        lines.append(f"In-sample R²: median {1 - np.median(unexplained):.3f}, best {1 - unexplained.min():.3f}")
-    if fit.blocks:
-        lines.append(f"Solver: {'converged' if fit.converged else 'DID NOT CONVERGE'} in {fit.n_iter} iterations")
-    sizes = np.abs(coef).ravel()
-    strongest = np.argpartition(-sizes, min(5, sizes.size - 1))[:5]
-    if sizes.any():
-        lines.append("Largest coefficients, in the data's units (not tests; see network):")
-    for position in sorted(strongest[sizes[strongest] > 0], key=lambda k: -sizes[k]):
-        target, lag, source = np.unravel_index(position, (len(names), design.lags, len(names)))
-        lines.append(f"  {names[source]} → {names[target]}, lag {lag + 1}: {fit.coefs[lag, target, source]:+.4g}")
-    return "\n".join(lines)
+def summarize(estimate: Estimate) -> str:
+    """What was fitted and how well, in a few lines."""
+    design = estimate.design
+    solved = estimate.solved
+    process = estimate.process
+    lines = [f"VAR with {design.lags} lag(s): {design.n_series} series, {len(design.rows)} usable rows"]
+    lines += _describe_structures(estimate)
+    lines.append(f"Spectral radius {process.spectral_radius:.3f}: {'stable' if process.is_stable else 'UNSTABLE'}")
+    explained = _explained(estimate)
+    if len(explained):
+        lines.append(f"In-sample R²: median {np.median(explained):.3f}, best {explained.max():.3f}")
+    if solved.structures:
+        lines.append(f"Solver: {'converged' if solved.converged else 'DID NOT CONVERGE'} in {solved.n_iter} iterations")
+    return "\n".join(lines + _largest_coefficients(estimate))
 
 
-def _describe(block: Structure, part: np.ndarray) -> str:
-    setting = f"alpha {block.alpha:.4g}" if block.radius is None else f"radius {block.radius:.4g}"
-    weights = np.ones(1) if block.weights is None else block.weights
-    notes = [setting, *["reweighted"] * bool(np.isinf(weights).any()), *["some free"] * bool((weights == 0).any())]
-    if isinstance(block, LowRank):
-        size = f"rank {block.rank(part)}"
+def warn_about_data(estimate: Estimate) -> None:
+    """Say what a VAR could fit, but not as the user may expect: gaps, and series that wander."""
+    design = estimate.design
+    if design.missing is not None:
+        n_lost = len(usable_rows(len(design.values), design.starts, None, design.lags)) - len(design.rows)
+        warnings.warn(
+            f"{design.missing.sum()} values are missing, in {some(estimate.names[design.missing.any(axis=0)])}. "
+            f"{n_lost} rows were unusable; each series was fitted on the others at which it is observed.",
+            DataWarning,
+            stacklevel=3,
+        )
+    now = design.masked(design.lagged(0))
+    before = design.masked(design.lagged(1))
+    warn_about_unit_roots(now, before, design.counts, estimate.names)
+
+
+def _describe_structures(estimate: Estimate) -> list[str]:
+    solved = estimate.solved
+    if not solved.structures:
+        return ["Least squares"]
+    notes = []
+    if solved.selection is not None and len(solved.selection.chosen.alphas) > 1:
+        notes.append("reweighted")
+    return [
+        _describe(structure, part, notes) for structure, part in zip(solved.structures, estimate.parts, strict=True)
+    ]
+
+
+def _describe(structure: Structure, part: np.ndarray, notes: list[str]) -> str:
+    setting = f"alpha {structure.alpha:.4g}" if structure.radius is None else f"radius {structure.radius:.4g}"
+    details = [setting, *notes]
+    if structure.weights is not None and (structure.weights == 0).any():
+        details.append("some free")
+    if isinstance(structure, LowRank):
+        size = f"rank {structure.rank(part)}"
     else:
         size = f"{np.count_nonzero(part)} of {part.size} coefficients are non-zero"
-    return f"{type(block).__name__} ({', '.join(notes)}): {size}"
+    return f"{type(structure).__name__} ({', '.join(details)}): {size}"
+
+
+def _explained(estimate: Estimate) -> np.ndarray:
+    """The R² of each series that varies."""
+    design = estimate.design
+    targets = design.masked(design.lagged(0))
+    means = targets.sum(axis=0) / design.counts.clip(1)
+    total = np.square(design.masked(targets - means)).sum(axis=0)
+    left = np.square(estimate.residuals / design.spread).sum(axis=0)
+    return 1 - left[total > 0] / total[total > 0]
+
+
+def _largest_coefficients(estimate: Estimate) -> list[str]:
+    sizes = np.abs(estimate.coef).ravel()
+    if not sizes.any():
+        return []
+    names = estimate.names
+    largest = np.argpartition(-sizes, min(LISTED_COEFFICIENTS, sizes.size - 1))[:LISTED_COEFFICIENTS]
+    lines = ["Largest coefficients, in the data's units (not tests; see network):"]
+    for position in sorted(largest[sizes[largest] > 0], key=lambda position: -sizes[position]):
+        target, lag, source = np.unravel_index(position, (len(names), estimate.design.lags, len(names)))
+        lines.append(f"  {names[source]} → {names[target]}, lag {lag + 1}: {estimate.coefs[lag, target, source]:+.4g}")
+    return lines

@@ -10,9 +10,10 @@ from lagspec.analyses.dataset import Dataset
 from lagspec.analyses.notes import noted_warnings
 from lagspec.analyses.var.structure import structure_of
 from lagspec.analyses.var.units import forecast_in_original_units
-from lagspec.var.backtest import Backtest
-from lagspec.var.estimator import VAR, Interval
-from lagspec.var.network import NetworkRefused
+from lagspec.var.estimator import VAR
+from lagspec.var.evaluation import Backtest
+from lagspec.var.forecast.predictor import Interval
+from lagspec.var.inference.edges import NetworkRefused
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lagspec.analyses.dataset import Dataset
 from lagspec.data.transforms import by_steps, undo_steps
-from lagspec.var.estimator import Interval
+from lagspec.var.forecast.predictor import Interval
 
 if TYPE_CHECKING:
     from lagspec.var.estimator import VAR

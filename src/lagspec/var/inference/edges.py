@@ -74,7 +74,7 @@ def debiased_tests(design: Design, coef: np.ndarray, is_sparse: bool) -> Tests:
     predictors -= design.basis @ (design.basis.T @ predictors)
     norms = np.sqrt(np.square(predictors).mean(axis=0))
     predictors /= (norms := np.where(norms > 0, norms, np.inf))
-    targets = design.masked(design.lagged(0) - design.free[design.rows] @ design.on_free(design.lagged(0)))
+    targets = design.less_deterministic(design.lagged(0))
     n_rows, n_features = predictors.shape
     gram = predictors.T @ predictors / n_rows
     is_exact = n_rows >= (3 * n_features if is_sparse else n_features + 30)

@@ -1,0 +1,103 @@
+"""Plain forecasters that a VAR must beat. Each is a `VARProcess` too, in which no series depends on another."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lagspec.checks import whole_number
+from lagspec.var.design import Design, own_lags
+from lagspec.var.estimate import Estimate, Solved
+from lagspec.var.forecast.predictor import Predictor
+from lagspec.var.least_squares import fit_own_lags, own_moments
+from lagspec.var.sample import Sample
+from lagspec.var.settings import most_lags
+
+
+class Baseline:
+    """A forecaster with the `fit` and `forecast` of `VAR`. A subclass defines `_solve`."""
+
+    predictor_: Predictor
+
+    def fit(self, X: Any, *, exog: Any = None) -> Self:
+        """Fit to series, and to their exogenous series if this baseline uses any. See `VAR.fit`."""
+        sample = Sample.of(X, exog)
+        deterministic = np.hstack([np.ones((len(sample.exog), 1)), sample.exog])
+        design = Design.build(sample.series, deterministic, True, True, np.float64)
+        design, coef = self._solve(design, sample)
+        self.predictor_ = Estimate(Solved(design, [], [coef]), sample).predictor
+        return self
+
+    def forecast(self, steps: int, *, exog: Any = None, history: Any = None) -> pd.DataFrame:
+        """The next rows. See `VAR.forecast`."""
+        return self.predictor_.forecast(steps, exog, history)
+
+    def _solve(self, design: Design, sample: Sample) -> tuple[Design, np.ndarray]:
+        """The design with its lags, and the coefficients."""
+        raise NotImplementedError
+
+
+class Mean(Baseline):
+    """Each series' mean."""
+
+    def _solve(self, design: Design, sample: Sample) -> tuple[Design, np.ndarray]:
+        # No lag has any effect, so every row counts, and the first needs no predecessor of its own.
+        only_constant = design.deterministic * (np.arange(design.deterministic.shape[1]) == 0)
+        padded = replace(
+            design,
+            values=np.vstack([design.values[:1], design.values]),
+            missing=None if design.missing is None else np.vstack([design.missing[:1], design.missing]),
+            deterministic=np.vstack([only_constant[:1], only_constant]),
+            lags=1,
+            rows=design.rows + 1,
+        )
+        return padded, np.zeros(padded.shape)
+
+
+class LastValue(Baseline):
+    """Each series' last value: a random walk without drift."""
+
+    def _solve(self, design: Design, sample: Sample) -> tuple[Design, np.ndarray]:
+        no_drift = replace(design, deterministic=np.zeros_like(design.deterministic))
+        return no_drift.with_lags(1), np.eye(design.n_series)
+
+
+class Autoregression(Baseline):
+    """Each series on its own lags by least squares, at the order that BIC picks for it (Schwarz 1978).
+
+    Parameters
+    ----------
+    max_lags : int, optional
+        The highest order. By default it is that of `VAR(lags="auto")`.
+    """
+
+    def __init__(self, max_lags: int | None = None) -> None:
+        self.max_lags = max_lags
+
+    def _solve(self, design: Design, sample: Sample) -> tuple[Design, np.ndarray]:
+        most = most_lags(sample.series) if self.max_lags is None else whole_number("max_lags", self.max_lags)
+        orders = bic_orders(design.with_lags(most))
+        longest = design.with_lags(int(orders.max()))
+        own = np.zeros((design.n_series, longest.lags))
+        for order in np.unique(orders):
+            members = np.flatnonzero(orders == order)
+            group = design.of(members).with_lags(order)
+            own[members, :order] = fit_own_lags(group)[own_lags(group.shape)].reshape(-1, order)
+        coef = np.zeros(longest.shape)
+        coef[own_lags(longest.shape)] = own.ravel()
+        return longest, coef
+
+
+def bic_orders(design: Design) -> np.ndarray:
+    """Each series' order of autoregression, from 1 to the design's lags, with all orders scored on the same rows."""
+    if not len(design.rows):
+        raise ValueError(f"No row has {design.lags} earlier row(s) to be predicted from; the series are too short.")
+    # With the target last, each entry in the last row of a Cholesky factor is what one more lag explains.
+    moments = np.roll(own_moments(design), -1, axis=(1, 2))
+    energy = moments[:, -1, -1]
+    rounding = (1e-10 * moments.trace(axis1=1, axis2=2) + 1e-300)[:, None]
+    roots = np.linalg.cholesky(moments + rounding[:, :, None] * np.eye(design.lags + 1))
+    left = np.maximum(energy[:, None] - np.cumsum(roots[:, -1, :-1] ** 2, axis=1), rounding)
+    counts = design.counts.clip(1)[:, None]
+    return 1 + np.argmin(counts * np.log(left) + np.log(counts) * np.arange(design.lags), axis=1)

@@ -1,0 +1,194 @@
+"""Backtests: forecasts of rows that no fit or choice has seen."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from lagspec.checks import DataWarning, whole_number
+from lagspec.var.forecast.origin import filter_gaps, first_needed
+from lagspec.var.forecast.predictor import Predictor
+from lagspec.var.sample import Sample
+
+TEST_SHARE = 5  # by default, one row in this many is forecast
+N_FITS = 5  # by default
+FEWEST_VALUES = 2  # a series with fewer before a fit has not started, and is not forecast
+
+
+class Forecaster(Protocol):
+    """What a backtest takes. `VAR` and the baselines are forecasters.
+
+    `exog` is passed only if there are exogenous series.
+    """
+
+    def fit(self, X: Any, *, exog: Any = None) -> Any:
+        """Fit to a frame, or to a list of them."""
+
+    def forecast(self, steps: int, *, history: Any = None, exog: Any = None) -> Any:
+        """The `steps` rows after the frame `history`. `exog` covers the history and then those rows."""
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """Out-of-sample results of several methods, all scored on the same values.
+
+    Attributes
+    ----------
+    errors : dict of DataFrames
+        For each method, actual less forecast, in the data's units.
+    by_series : DataFrame, shape (n_series, n_methods)
+        Mean squared errors, each divided by the series' variance before the first forecast.
+    """
+
+    errors: dict[str, pd.DataFrame]
+    by_series: pd.DataFrame
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Each method's average scaled squared error, its R² against the method "mean", and the median error."""
+        error = self.by_series.mean().rename_axis("method")
+        r2 = 1 - error / error.get("mean", np.nan)
+        return pd.DataFrame({"scaled_mse": error, "r2": r2, "median": self.by_series.median()})
+
+
+def backtest(
+    forecasters: Mapping[str, Forecaster],
+    X: Any,
+    n_test: int | None = None,
+    *,
+    horizon: int = 1,
+    refit_every: int | None = None,
+    exog: Any = None,
+) -> Backtest:
+    """Forecast each of the last rows from the rows well before it, in an expanding window.
+
+    Parameters
+    ----------
+    forecasters : mapping from names to `Forecaster`
+        Copies are fitted, so these are left as they are.
+    X, exog
+        As for `VAR.fit`.
+    n_test : int, optional
+        The number of rows to forecast; by default a fifth.
+    horizon : int
+        How many rows ahead each forecast is made.
+    refit_every : int, optional
+        The number of forecasts that each fit makes. By default there are five fits.
+    """
+    sample = Sample.of(X, exog)
+    values = sample.series.values
+    names = sample.series.names
+    n_times = len(values)
+    n_test = max(n_times // TEST_SHARE, 1) if n_test is None else whole_number("n_test", n_test)
+    first = n_times - n_test
+    if first - whole_number("horizon", horizon) < FEWEST_VALUES:
+        raise ValueError(f"n_test={n_test} at horizon {horizon} leaves too few of the {n_times} rows to fit on.")
+    origins = np.arange(first, n_times) - horizon
+    forecasts = {
+        name: rolling_forecasts(forecaster, sample, origins, horizon, refit_every)[:, -1]
+        for name, forecaster in forecasters.items()
+    }
+    is_scored = ~np.isnan(list(forecasts.values())).any(axis=0)
+    actual = np.where(is_scored, values[first:], np.nan)
+    errors = {name: pd.DataFrame(actual - rows, sample.times[first:], names) for name, rows in forecasts.items()}
+    before = pd.DataFrame(values[:first], columns=names)
+    variance = before.var(ddof=0).where(before.max() > before.min())
+    return Backtest(errors, pd.DataFrame({name: (table**2).mean() / variance for name, table in errors.items()}))
+
+
+def rolling_forecasts(
+    forecaster: Forecaster, sample: Sample, origins: np.ndarray, steps: int, refit_every: int | None = None
+) -> np.ndarray:
+    """Forecasts from many origins, each by a fit to rows up to an origin no later than its own.
+
+    Parameters
+    ----------
+    forecaster : Forecaster
+    sample : Sample
+    origins : array of int, increasing
+        The last known row of each forecast.
+    steps : int
+    refit_every : int, optional
+        The number of origins that each fit serves. By default there are five fits.
+
+    Returns
+    -------
+    array, shape (len(origins), steps, n_series)
+        NaN where a forecast would reach across a break or past the end, and for series that have not started.
+    """
+    values = sample.series.values
+    block = -(-len(origins) // N_FITS) if refit_every is None else whole_number("refit_every", refit_every)
+    forecasts = np.empty((len(origins), steps, values.shape[1]))
+    for first in range(0, len(origins), block):
+        served = slice(first, first + block)
+        n_known = origins[first] + 1
+        has_started = np.count_nonzero(~np.isnan(values[:n_known]), axis=0) >= FEWEST_VALUES
+        # A constant keeps the place of a series that has not started, so that weights and groups still line up.
+        visible = sample.with_values(np.where(has_started, values, 0))
+        fitted = _fit(forecaster, visible, n_known)
+        forecasts[served] = np.where(has_started, _forecast(fitted, visible, origins[served], steps), np.nan)
+    ends = np.append(sample.series.starts[1:], len(values))
+    own_end = ends[np.searchsorted(ends, origins, side="right")]
+    forecasts[origins[:, None] + np.arange(1, steps + 1) >= own_end[:, None]] = np.nan
+    return forecasts
+
+
+def _fit(forecaster: Forecaster, sample: Sample, n_known: int) -> Any:
+    frames, exog = sample.frames(n_known)
+    if len(frames) == 1:
+        frames = frames[0]
+        exog = exog and exog[0]
+    model = clone(forecaster, safe=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # each fit would repeat what a fit to all rows says
+        model.fit(frames, **_exog_argument(exog))
+    return model
+
+
+def _forecast(fitted: Any, sample: Sample, origins: np.ndarray, steps: int) -> np.ndarray:
+    predictor = getattr(fitted, "predictor_", None)
+    if isinstance(predictor, Predictor):
+        return _forecast_together(predictor, sample, origins, steps)
+    forecasts = np.full((len(origins), steps, sample.series.values.shape[1]), np.nan)
+    frames, exog = sample.frames(len(sample.exog))
+    ends = np.cumsum([len(frame) for frame in frames])
+    for position, origin in enumerate(origins):
+        number = np.searchsorted(ends, origin, side="right")
+        n_known = origin + 1 - ends[number] + len(frames[number])
+        n_ahead = min(steps, len(frames[number]) - n_known)
+        if n_ahead:
+            argument = _exog_argument(exog and exog[number].iloc[: n_known + n_ahead])
+            forecasts[position, :n_ahead] = fitted.forecast(n_ahead, history=frames[number].iloc[:n_known], **argument)
+    return forecasts
+
+
+def _exog_argument(exog: Any) -> dict[str, Any]:
+    return {} if exog is None else {"exog": exog}
+
+
+def _forecast_together(predictor: Predictor, sample: Sample, origins: np.ndarray, steps: int) -> np.ndarray:
+    """The forecasts of a linear process from all origins in one run, as its paths."""
+    process = predictor.process
+    lags = process.lags
+    values = sample.series.values
+    starts = sample.series.starts
+    known = process.deterministic(sample.times, sample.exog)
+    stretch_start = starts[np.searchsorted(starts, origins, side="right") - 1]
+    has_lags = origins + 1 - stretch_start >= lags
+    recent = values[np.maximum(origins[:, None] + np.arange(1 - lags, 1), 0)].astype(float)
+    has_gaps = has_lags & np.isnan(recent).any(axis=(1, 2))
+    for start in np.unique(stretch_start[has_gaps]):
+        positions = {origins[position]: position for position in np.flatnonzero(has_gaps & (stretch_start == start))}
+        first = start + first_needed(np.isnan(values[start : min(positions) + 1]), lags)
+        rows = slice(first, max(positions) + 1)
+        for last, completed, _ in filter_gaps(values[rows], known[rows], process, predictor.uncertainty):
+            if first + last in positions:
+                recent[positions[first + last]] = completed
+    ahead = np.minimum(origins[:, None] + np.arange(1, steps + 1), len(values) - 1)
+    forecasts = process.run(known[ahead].transpose(1, 2, 0), recent.transpose(1, 2, 0)).transpose(2, 0, 1)
+    forecasts[~has_lags] = np.nan
+    return forecasts

@@ -1,0 +1,1 @@
+"""Forecasts of a `VARProcess`: where they start, and how far off they may be."""

@@ -1,0 +1,43 @@
+"""What a fit knows about its forecast errors, beyond the noise of its process."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagspec.var.noise import Noise
+from lagspec.var.process import VARProcess
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """Summaries of the training data that intervals and gaps need.
+
+    Attributes
+    ----------
+    n_rows : int
+        The rows behind the noise covariance.
+    inflation : array, shape (n_series,)
+        How much the error in the coefficients widens each series' noise.
+    level, spread : arrays, shape (n_series,)
+        Each series' mean and standard deviation: what is known of a value when nothing before it is.
+    centre : array, shape (n_predictors,)
+        The mean of the deterministic predictors other than the constant.
+    whitener : array, shape (n_predictors, n_directions)
+        The root of the inverse of their sums of squares and products, about that mean.
+    """
+
+    n_rows: int
+    inflation: np.ndarray
+    level: np.ndarray
+    spread: np.ndarray
+    centre: np.ndarray
+    whitener: np.ndarray
+
+    def one_step(self, process: VARProcess, is_conditioned: bool = False) -> Noise:
+        """The errors one step ahead. To condition some series on others, their correlations are first shrunk."""
+        noise = process.noise.shrunk(self.n_rows) if is_conditioned else process.noise
+        return Noise(self.inflation[:, None] * noise.factor)
+
+    def extrapolation(self, predictors: np.ndarray) -> np.ndarray:
+        """How far rows of deterministic predictors lie from the fitted ones. A row's squared norm is its leverage."""
+        return (predictors - self.centre) @ self.whitener

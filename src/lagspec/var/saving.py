@@ -1,0 +1,90 @@
+"""A fitted VAR without its training data, and its place in the format of saved models."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lagspec.optim.structures import NAMED, Structure, as_structures
+from lagspec.var.forecast.origin import Tail
+from lagspec.var.forecast.predictor import Predictor
+from lagspec.var.forecast.uncertainty import Uncertainty
+from lagspec.var.noise import Noise
+from lagspec.var.process import VARProcess
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a loaded model has in place of an `Estimate`.
+
+    The names of the fields of `Uncertainty` and `Tail` are keys in saved files, so they must not change.
+    """
+
+    predictor: Predictor
+    sparse: np.ndarray
+    low_rank: np.ndarray
+    scale: np.ndarray
+    path: pd.DataFrame
+    summary: str
+
+    @property
+    def process(self) -> VARProcess:
+        return self.predictor.process
+
+    def to_state(self) -> dict[str, Any]:
+        """The values to write."""
+        process = self.process
+        is_all_sparse = np.array_equal(self.sparse, process.coefs)
+        return {
+            "coefs": process.coefs,
+            "intercept": process.intercept,
+            "noise_factor": process.noise.factor,
+            "names": process.names,
+            "exog_coefs": process.exog_coefs,
+            "uncertainty": _by_field(self.predictor.uncertainty),
+            "tail": _by_field(self.predictor.tail),
+            "sparse": None if is_all_sparse else self.sparse,
+            "low_rank": self.low_rank,
+            "scale": self.scale,
+            "path": self.path,
+            "summary": self.summary,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `to_state`."""
+        noise = Noise(state["noise_factor"])
+        process = VARProcess(state["coefs"], state["intercept"], noise, state["names"], exog_coefs=state["exog_coefs"])
+        predictor = Predictor(process, Uncertainty(**state["uncertainty"]), Tail(**state["tail"]))
+        sparse = process.coefs if state["sparse"] is None else state["sparse"]
+        return cls(predictor, sparse, state["low_rank"], state["scale"], state["path"], state["summary"])
+
+
+def structure_to_state(structure: Any) -> Any:
+    """A structure as plain values. A class of the user's own is kept only as its name, as a file holds no code."""
+    if structure is None or isinstance(structure, str):
+        return structure
+    names = {kind: name for name, kind in NAMED.items()}
+    structures = as_structures(structure)
+    if not all(type(member) in names for member in structures):
+        return " + ".join(type(member).__name__ for member in structures)
+    return [{"name": names[type(member)], "settings": member.get_params()} for member in structures]
+
+
+def structure_from_state(state: Any) -> Any:
+    """The inverse of `structure_to_state`."""
+    if not isinstance(state, list):
+        return state
+    return sum_of([NAMED[member["name"]](**member["settings"]) for member in state])
+
+
+def sum_of(structures: list[Structure]) -> Any:
+    """The structures as a user writes them: None, one, or their sum."""
+    if not structures:
+        return None
+    return sum(structures[1:], structures[0])
+
+
+def _by_field(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in fields(instance)}

@@ -1,0 +1,1 @@
+"""Choosing what the user left open: penalties, weightings and the number of lags."""

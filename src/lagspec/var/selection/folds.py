@@ -1,0 +1,135 @@
+"""Scores of a fit for tuning: on later rows, or by an information criterion.
+
+Both give each series the log of its mean squared error, so that no series' units or outliers rule the others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from lagspec.optim.losses import LeastSquares, sparse_product
+from lagspec.optim.stopping import total
+from lagspec.optim.structures import Structure
+from lagspec.var.design import Design, pseudo_inverse
+
+FEWEST_ROWS = 10  # two of them are then held out
+SHORTEST_DIVIDED = 25  # rows; a fifth of a shorter stretch is too little to hold out
+ENOUGH_VALUES = 8000  # a fifth of fewer values gives a noisy score, so more folds are used
+ROWS_PER_MOMENT = 3  # with more held-out rows than this for each predictor, their moments are the cheaper way to score
+EXACT = 1e-6  # of a series' variance; errors below it must not rule the mean of logs
+
+
+class Fold:
+    """Rows to fit on, and the score of such a fit."""
+
+    def __init__(self, train: Design) -> None:
+        self.train = train
+
+    @cached_property
+    def loss(self) -> LeastSquares:
+        return self.train.loss()
+
+    def score(self, structures: Sequence[Structure], parts: Sequence[np.ndarray]) -> np.ndarray:
+        """One term for each series, for a fit with a part for each structure. Lower is better."""
+        raise NotImplementedError
+
+    def _log(self, errors: np.ndarray) -> np.ndarray:
+        return np.log(errors + EXACT * self.loss.energy + 1e-300)
+
+
+class Validation(Fold):
+    """The error on the rows of `test`, with the deterministic part too taken from `train`."""
+
+    def __init__(self, train: Design, test: Design) -> None:
+        super().__init__(train)
+        self.test = test
+        dtype = train.values.dtype
+        known = test.deterministic[test.rows]
+        inverse = pseudo_inverse(train.deterministic[train.rows])
+        slopes = np.hstack([inverse @ train.lagged(lag) for lag in range(1, train.lags + 1)])
+        self.predictors = (test.predictors() - known @ slopes).T.astype(dtype, order="C")
+        self.targets = (test.lagged(0) - known @ train.on_deterministic(train.lagged(0))).T.astype(dtype, order="C")
+        self.moments = None
+        if test.observed is None and len(known) > ROWS_PER_MOMENT * len(self.predictors):
+            self.moments = LeastSquares.from_samples(self.predictors.T, self.targets.T)
+
+    def score(self, structures: Sequence[Structure], parts: Sequence[np.ndarray]) -> np.ndarray:
+        coef = total(parts)
+        if self.moments is not None:
+            return self._log(residual_variance(self.moments, coef))
+        errors = self.test.masked((self.targets - sparse_product(coef, self.predictors)).T)
+        return self._log(np.einsum("ij,ij->j", errors, errors) / np.maximum(self.test.counts, 1))
+
+
+class Criterion(Fold):
+    """AIC or BIC, with the small-sample correction of Hurvich and Tsai (1989).
+
+    Without it, both prefer an exact fit when series outnumber rows.
+    """
+
+    def __init__(self, train: Design, name: str) -> None:
+        super().__init__(train)
+        self.name = name
+
+    def score(self, structures: Sequence[Structure], parts: Sequence[np.ndarray]) -> np.ndarray:
+        counts = np.maximum(self.train.counts, 1)
+        used = degrees_of_freedom(structures, parts)
+        spare = np.maximum(counts - used - 1, 1e-3)
+        cost = 2 if self.name == "aic" else np.log(counts)
+        return self._log(residual_variance(self.loss, total(parts))) + cost * used / spare
+
+
+def make_folds(design: Design, criterion: str) -> list[Fold]:
+    """The folds that score a design.
+
+    Validation holds out the last fifth of each stretch. While that has few values, the two fifths before it
+    are held out too, each from a fit to earlier rows only.
+
+    Parameters
+    ----------
+    design : Design
+    criterion : {"validation", "aic", "bic"}
+    """
+    if len(design.rows) < FEWEST_ROWS:
+        raise ValueError(
+            f"Tuning needs at least {FEWEST_ROWS} usable rows, and there are {len(design.rows)}. "
+            "Give the lags and a penalty, as in VAR(Sparse(alpha=0.1), lags=1)."
+        )
+    if criterion != "validation":
+        return [Criterion(design, criterion)]
+    progress = _progress(design)
+    edges = [1.0, 0.8] if len(design.rows) * design.n_series >= ENOUGH_VALUES else [1.0, 0.8, 0.6, 0.4]
+    folds: list[Fold] = []
+    for high, low in pairwise(edges):
+        train = replace(design, rows=design.rows[progress < low])
+        test = replace(design, rows=design.rows[(progress >= low) & (progress < high)])
+        folds.append(Validation(train, test))
+    return folds
+
+
+def residual_variance(loss: LeastSquares, coef: np.ndarray) -> np.ndarray:
+    """Each target's mean squared residual under `loss`."""
+    return np.maximum(loss.energy + np.einsum("ij,ij->i", coef, loss.hessian(coef) - 2 * loss.cross), 0)
+
+
+def degrees_of_freedom(structures: Sequence[Structure], parts: Sequence[np.ndarray]) -> np.ndarray:
+    """The number of lag coefficients fitted for each series. With no structure, that is all of them."""
+    n_series, n_features = parts[0].shape
+    if not structures:
+        return np.full(n_series, n_features)
+    used = [structure.degrees_of_freedom(part) for structure, part in zip(structures, parts, strict=True)]
+    return np.minimum(total(used), n_features)
+
+
+def _progress(design: Design) -> np.ndarray:
+    """How far each row is through its stretch, from 0 to 1. Stretches too short to divide count as one."""
+    positions = np.arange(len(design.rows))
+    stretch = np.searchsorted(design.starts, design.rows, side="right") - 1
+    sizes = np.bincount(stretch)
+    if np.median(sizes[sizes > 0]) < SHORTEST_DIVIDED:
+        return positions / len(positions)
+    firsts = np.cumsum(sizes) - sizes
+    return (positions - firsts[stretch]) / sizes[stretch]
