@@ -1,12 +1,28 @@
-from snakemake.utils import min_version
+from snakemake.utils import min_version, validate
+
+from lagspec.pipeline.config import ConfigError, check_config, completed, explained
+from lagspec.pipeline.home import CONFIG
+from lagspec.pipeline.jobs import ERROR
 
 min_version("9.27")
+
+
+# The config/config.yaml beside this file, wherever it is run. --configfile and --config override it.
+configfile: CONFIG
+
+
+try:
+    config = completed(config)
+    with explained():
+        validate(config, "workflow/schemas/config.schema.yaml")
+    check_config(config)
+except ConfigError as error:
+    raise SystemExit(f"{ERROR}{error}") from None
 
 
 report: "workflow/report/workflow.rst"
 
 
-# The config is config/config.yaml and its size's grids, overridden by --configfile and --config.
 include: "workflow/rules/common.smk"
 include: "workflow/rules/papers/common.smk"
 include: "workflow/rules/papers/templates.smk"

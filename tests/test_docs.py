@@ -1,7 +1,6 @@
 """The manual's examples run, and the code keeps the layout that it describes."""
 
 import ast
-import os
 import re
 import subprocess
 import sys
@@ -11,6 +10,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from lagspec import VAR, VARProcess
 from lagspec.data.video import write_video
 from lagspec.papers.dca.models import delayed_model
 from lagspec.pipeline.config import load_config
@@ -59,25 +59,37 @@ def test_config_examples_are_valid(root):
     assert len([load_config(yaml.safe_load(example)) for example in examples]) >= 4
 
 
-def test_the_extension_example_runs(root, files, tmp_path):
+def test_a_new_structure_needs_no_edit_to_the_library(root, rng):
+    names = {}
+    exec(blocks(root / "docs/architecture.md", "python")[0], names)
+    coefs = np.zeros((12, 12))
+    coefs[:, 3] = 0.5
+    series = VARProcess(coefs).simulate(600, random_state=rng)
+    strengths = np.linalg.norm(VAR(names["Leaders"]()).fit(series).coefs_[0], axis=0)
+    assert strengths[3] == pytest.approx(0.5 * 12**0.5, rel=0.15)
+    assert np.delete(strengths, 3).max() < 0.2
+
+
+def test_a_new_source_and_analysis_need_no_edit_to_the_library(root, tmp_path):
     page = root / "docs/architecture.md"
     for language, name in (("snakemake", "Snakefile"), ("python", "mine.py"), ("yaml", "mine.yaml")):
         (tmp_path / name).write_text(blocks(page, language)[-1])
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "datasets",
-        "--cores",
-        "2",
-        "--configfile",
-        "mine.yaml",
-        "--config",
-        "offline=true",
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ)
-    assert done.returncode == 0, done.stderr[-3000:]
+
+    def snakemake(*arguments):
+        command = [sys.executable, "-m", "snakemake", "datasets", "--cores", "2", "--keep-going", *arguments]
+        command += ["--configfile", "mine.yaml", "--config", "offline=true"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr[-3000:]
+        return done.stdout + done.stderr
+
+    snakemake()
     assert "Autocorrelation" in (tmp_path / "results/datasets/waves/index.html").read_text()
+    table = pd.read_csv(tmp_path / "results/datasets/waves/memory/memory.csv")
+    assert table["lag 1"].tolist() == pytest.approx(np.cos(2 * np.pi / np.array([7, 12, 30])), abs=0.01)
+    assert "Nothing to be done" in snakemake("--dry-run")
+    with (tmp_path / "mine.py").open("a") as module:
+        module.write("# an edit")
+    assert "rule analysis_memory" in snakemake("--dry-run")
 
 
 def test_links_lead_somewhere(root):
@@ -87,6 +99,7 @@ def test_links_lead_somewhere(root):
 
 
 def test_imports_point_one_way(root):
+    assert {file.parent.name for file in root.glob("src/lagspec/*/__init__.py")} == set(RANKS)
     for file in root.glob("src/lagspec/*/**/*.py"):
         own, tree = file.relative_to(root / "src/lagspec").parts[0], ast.parse(file.read_text("utf-8"))
         imported = {

@@ -48,7 +48,7 @@ def project(tmp_path, root):
 def smoke(tmp_path_factory, root, maybe_mirror):
     """A copy of the checkout, so that tests may edit it, after a complete smoke run."""
     folder = tmp_path_factory.mktemp("checkout")
-    for name in ("src", "workflow", "config", "envs", "results/reference"):
+    for name in ("src", "workflow", "config", "envs", "profiles", "results/reference"):
         shutil.copytree(root / name, folder / name)
     shutil.copy(root / "Snakefile", folder)
     project = Project(folder, folder, maybe_mirror)

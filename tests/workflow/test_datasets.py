@@ -10,6 +10,7 @@ import nibabel
 import numpy as np
 import pytest
 
+from lagspec import load
 from lagspec.data.video import write_video
 from lagspec.files import read_result
 
@@ -38,6 +39,8 @@ def test_every_kind_of_dataset_gets_its_page_and_a_broken_one_costs_only_itself(
         assert all((page.parent / link).exists() for link in re.findall(r'(?:src|href)="([^"]+)"', page.read_text()))
         assert "<script" not in page.read_text()
     assert read_result(results / "prices/var/network.csv").iloc[0].tolist()[:2] == ["'=lead", "<script>follow"]
+    assert list(load(results / "prices/var/model.npz").forecast(2)) == ["=lead", "<script>follow", "US$ 1_a$"]
+    assert load(results / "remote/dca/model.npz").n_features_in_ == 3
     assert (results / "brain/dca/brain.png").exists()
     assert json.loads((results / "prices/run.json").read_text())["data"] == {
         prices.name: hashlib.sha256(before).hexdigest()
@@ -72,6 +75,7 @@ def test_an_install_outside_the_checkout_runs(source, root, tmp_path, prices):
             "workflow",
             "config",
             "envs",
+            "profiles",
             "Snakefile",
             "pyproject.toml",
             "README.md",

@@ -143,5 +143,4 @@ rule dataset_page:
 rule datasets:
     """The user's datasets, without the papers."""
     input:
-        keep_going,
         expand(rules.dataset_page.output, dataset=config["datasets"]),

@@ -1,5 +1,6 @@
 # Add your site's settings on the command line, as in --default-resources slurm_partition=short slurm_account=lab.
 executor: slurm
+keep-going: true
 jobs: 50
 local-cores: 2
 latency-wait: 60

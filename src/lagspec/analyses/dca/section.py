@@ -66,4 +66,5 @@ def section(result: DcaResult) -> Section:
         "The components over time. They use later rows too, so they must not feed a backtest.",
         shown=0,
     )
+    page.attachment("model.npz", model.save, "The fitted model, which lagspec.load opens:")
     return page

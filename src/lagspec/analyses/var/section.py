@@ -34,6 +34,7 @@ def section(result: VarResult) -> Section:
     _coefficients(page, result)
     _responses(page, result.model)
     _tuning(page, result.model)
+    page.attachment("model.npz", result.model.save, "The fitted model, which lagspec.load opens:")
     return page
 
 
