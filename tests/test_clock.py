@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.tseries.holiday import USFederalHolidayCalendar
 
-from lagspec.clock import breaks, change_of_frequency, closed_rows, describe, following
+from lagspec.clock import breaks, closed_rows, describe, faults, following
 
 TRADING = pd.offsets.CustomBusinessDay(calendar=USFederalHolidayCalendar())
 
@@ -68,7 +68,7 @@ def test_the_calendar_continues_and_only_an_absent_stretch_is_a_break(name):
     assert list(following(past, 40)) == list(whole[-40:])
     assert following(past, 1).name == "when"
     assert not len(breaks(past))
-    assert change_of_frequency(past) is None
+    assert faults(past).change_of_frequency is None
     holed = past.delete(range(29, 34))
     assert list(breaks(holed)) == [29]
     assert list(following(holed, 40)) == list(whole[-40:])
@@ -79,7 +79,7 @@ def test_every_absent_row_is_a_break(frequency, seed, share):
     kept = np.flatnonzero(np.random.default_rng(seed).random(600) > share)
     times = pd.date_range("1950", periods=600, freq=frequency)[kept]
     assert list(breaks(times)) == list(np.flatnonzero(np.diff(kept) > 1) + 1)
-    assert change_of_frequency(times) is None
+    assert faults(times).change_of_frequency is None
 
 
 def test_holidays_are_closed_but_many_absent_working_days_are_gaps(rng):
@@ -109,7 +109,7 @@ def test_a_midnight_that_daylight_saving_skips():
 @pytest.mark.parametrize("n_slow", [12, 100])
 def test_a_change_of_frequency_is_found(slow, fast, n_slow):
     times = pd.date_range(end="1999-12-31", periods=n_slow, freq=slow).append(dates(fast, "2000")[:60])
-    assert "is followed by" in change_of_frequency(times)
+    assert "is followed by" in faults(times).change_of_frequency
 
 
 def test_only_empty_rows_at_closed_times_are_closed():

@@ -47,6 +47,16 @@ class Calendar(NamedTuple):
     unit: str
 
 
+class Faults(NamedTuple):
+    """The positions of the rows that follow absent rows, and in words where the frequency changes, if it does."""
+
+    breaks: np.ndarray
+    change_of_frequency: str | None
+
+
+NO_FAULTS = Faults(np.empty(0, int), None)
+
+
 def breaks(times: pd.Index) -> np.ndarray:
     """The positions of the rows that follow absent rows. Weekends, holidays and nights are not absent.
 
@@ -54,9 +64,17 @@ def breaks(times: pd.Index) -> np.ndarray:
     ----------
     times : dates, periods, durations or numbers in time order. Any other index has no breaks.
     """
-    if len(times) < 3 or _is_plainly_even(times) or not _is_ordered_time(times):
-        return np.empty(0, int)
-    return np.flatnonzero(_gaps(_calendar(times))) + 1
+    return faults(times).breaks
+
+
+def faults(times: pd.Index) -> Faults:
+    """Where rows are absent from an index in time order, and where its frequency changes."""
+    if _is_plainly_even(times) or len(times) < 3 or not _is_ordered_time(times):
+        return NO_FAULTS
+    calendar = _calendar(times)
+    if calendar.steps.max() <= LATE * calendar.steps.min():
+        return NO_FAULTS
+    return Faults(np.flatnonzero(_gaps(calendar)) + 1, _change_of_frequency(times, calendar.steps))
 
 
 def following(times: pd.Index, steps: int) -> pd.Index:
@@ -104,28 +122,6 @@ def closed_rows(times: pd.Index, is_empty: np.ndarray) -> np.ndarray:
         if len(last_rows):
             is_closed[filled[-1] + 1 :] = last_rows < calendar.ahead(np.array([1]))[0]
     return is_closed & is_empty
-
-
-def change_of_frequency(times: pd.Index) -> str | None:
-    """In words, where the rows come at two frequencies, such as quarterly and then monthly; None if they do not."""
-    if len(times) <= 2 * STEADY_RUN or _is_plainly_even(times) or not _is_ordered_time(times):
-        return None
-    steps = _calendar(times).steps
-    fewest = max(STEADY_RUN, len(steps) // 100)
-    # Months differ in length by a tenth, and weekly steps of open days by a holiday.
-    edges = np.flatnonzero(np.abs(np.diff(steps)) > 0.2 * steps[1:]) + 1
-    edges = np.concatenate([[0], edges, [len(steps)]])
-    firsts = edges[:-1][np.diff(edges) >= fewest]
-    if not len(firsts):
-        return None
-    slow = firsts[steps[firsts].argmax()]
-    is_fast = LATE * steps < steps[slow]
-    is_fast_run = is_fast[:-2] & is_fast[1:-1] & is_fast[2:]
-    if is_fast_run.sum() < fewest / 2:
-        return None
-    fast = is_fast_run.argmax()
-    labels = [label(time) for time in times[[slow, slow + 1, fast, fast + 1]]]
-    return "{} is followed by {}, but {} by {}".format(*labels)
 
 
 def describe(times: pd.Index) -> str:
@@ -184,7 +180,8 @@ def _usual_step(steps: np.ndarray) -> tuple[float, bool]:
     quartile = (len(steps) - 1) // 4
     median = (len(steps) - 1) // 2
     ranked = np.partition(steps, [quartile, median])
-    if ranked[quartile] > 0 and np.mean(np.abs(steps - ranked[quartile]) <= 0.01 * ranked[quartile]) >= ON_GRID:
+    n_on_grid = np.count_nonzero(np.abs(steps - ranked[quartile]) <= 0.01 * ranked[quartile])
+    if ranked[quartile] > 0 and n_on_grid >= ON_GRID * len(steps):
         return ranked[quartile], True
     return ranked[median] or steps.max(), np.mean(steps > LATE * ranked[median]) < IRREGULAR
 
@@ -192,6 +189,25 @@ def _usual_step(steps: np.ndarray) -> tuple[float, bool]:
 def _gaps(calendar: Calendar) -> np.ndarray:
     step, is_regular = _usual_step(calendar.steps)
     return is_regular & (calendar.steps > LATE * step) & np.logical_not(calendar.is_closed)
+
+
+def _change_of_frequency(times: pd.Index, steps: np.ndarray) -> str | None:
+    """A long run of equal steps, where another run has much shorter ones."""
+    fewest = max(STEADY_RUN, len(steps) // 100)
+    # Months differ in length by a tenth, and weekly steps of open days by a holiday.
+    edges = np.flatnonzero(np.abs(np.diff(steps)) > 0.2 * steps[1:]) + 1
+    edges = np.concatenate([[0], edges, [len(steps)]])
+    firsts = edges[:-1][np.diff(edges) >= fewest]
+    if not len(firsts):
+        return None
+    slow = firsts[steps[firsts].argmax()]
+    is_fast = LATE * steps < steps[slow]
+    is_fast_run = is_fast[:-2] & is_fast[1:-1] & is_fast[2:]
+    if is_fast_run.sum() < fewest / 2:
+        return None
+    fast = is_fast_run.argmax()
+    labels = [label(time) for time in times[[slow, slow + 1, fast, fast + 1]]]
+    return "{} is followed by {}, but {} by {}".format(*labels)
 
 
 def _calendar(times: pd.Index) -> Calendar:
@@ -230,8 +246,9 @@ def _counted(times: pd.Index) -> Calendar:
 
 def _dated(dates: pd.DatetimeIndex) -> Calendar:
     """The calendar of dates. Days and opening hours are those of the clock on the wall, in the dates' own zone."""
-    wall = dates.tz_localize(None).as_unit("us").asi8
-    if np.quantile(np.diff(wall), 0.25, method="lower") < DAY - HOUR:
+    local = dates if dates.tz is None else dates.tz_localize(None)
+    wall = local.to_numpy().astype("datetime64[us]", copy=False).view(np.int64)
+    if 4 * np.count_nonzero(wall[1:] - wall[:-1] < DAY - HOUR) >= len(wall) - 1:
         return _sessions(dates, wall)
     # Daylight saving can move a daily stamp by an hour, even across midnight.
     time_of_day = np.sort(wall[-3:] % DAY)[len(wall[-3:]) // 2]
@@ -248,7 +265,7 @@ def _daily(days: np.ndarray) -> Calendar:
     """Rows a day or more apart."""
     steps = np.diff(days).astype(int)
     step = _usual_step(steps)[0]
-    monthly = _monthly(pd.DatetimeIndex(days), steps) if step > 7 else None
+    monthly = _monthly(days, steps, int(step)) if step > 7 else None
     if monthly is not None:
         return monthly
     is_open = _open_weekdays(days)
@@ -267,37 +284,44 @@ def _daily(days: np.ndarray) -> Calendar:
 
 def _open_weekdays(days: np.ndarray) -> np.ndarray:
     """Whether each of Monday to Sunday has rows. A day is closed only if the data pass it twice, or pass a weekend."""
-    passed = np.array([np.busday_count(days[0], days[-1] + 1, weekday) for weekday in np.eye(7, dtype=bool)])
-    filled = np.bincount(pd.DatetimeIndex(days).day_of_week, minlength=7)
+    since_monday = days.astype(int) + 3  # 1970 began on a Thursday
+    passed = np.bincount(np.arange(since_monday[0], since_monday[-1] + 1) % 7, minlength=7)
+    filled = np.bincount(since_monday % 7, minlength=7)
     share = filled / np.maximum(passed, 1)
     is_closed = (share < RARELY_OPEN * share.max()) & (passed > 1)
     is_closed[5:] |= passed[5:].all() and not filled[5:].any()
     return ~is_closed
 
 
-def _monthly(days: pd.DatetimeIndex, steps: np.ndarray) -> Calendar | None:
+def _monthly(days: np.ndarray, steps: np.ndarray, step: int) -> Calendar | None:
     """Rows on one day, or on a few fixed days, of the month; None if they are spaced otherwise."""
-    months = days.to_numpy().astype("datetime64[M]").astype(int)
-    step = _usual_step(steps)[0]
-    is_on_one_day = days.day.nunique() == 1 or days.is_month_end.all()
-    if np.mean(steps == step) >= ALWAYS and not is_on_one_day and len(days) > 3:
+    months = days.astype("datetime64[M]")
+    day = (days - months).astype(int) + 1
+    day_or_end = np.where(days + 1 == months + 1, 31, day)
+    is_on_one_day = (day == day[0]).all() or (day_or_end == 31).all()
+    if not is_on_one_day and len(days) > 3 and np.mean(steps == step) >= ALWAYS:
         return None  # such as every 14, 28 or 30 days
-    if np.diff(months).all() and abs(step - MONTH * round(step / MONTH)) < 7:
-        slots = np.zeros(len(days), int)
-        rules = [_day_of_month(days[-RECENT:])]
-    else:
-        fixed, slots = np.unique(np.where(days.is_month_end, 31, days.day), return_inverse=True)
-        if len(fixed) > min(MOST_IN_A_MONTH, len(days) / 2):
-            return None
-        rules = [pd.DateOffset(day=int(day)) for day in fixed]
-    counts = len(rules) * months + slots
+    counts = months.astype(int)
+    if (counts[1:] > counts[:-1]).all() and abs(step - MONTH * round(step / MONTH)) < 7:
+        return _by_rules(counts, lambda: [_day_of_month(pd.DatetimeIndex(days[-RECENT:]))], "month")
+    fixed, slots = np.unique(day_or_end, return_inverse=True)
+    if not 1 < len(fixed) <= min(MOST_IN_A_MONTH, len(days) / 2):
+        return None
+    rules = [pd.DateOffset(day=int(number)) for number in fixed]
+    return _by_rules(len(fixed) * counts + slots, lambda: rules, "fixed day")
+
+
+def _by_rules(counts: np.ndarray, find_rules: Callable[[], list[pd.DateOffset]], unit: str) -> Calendar:
+    """A calendar with a day in each month for each rule. The rules are only needed, and sought, for labels."""
+    steps = np.diff(counts)
 
     def ahead(n: np.ndarray) -> pd.Index:
-        month, slot = np.divmod(counts[-1] + _usual_step(np.diff(counts))[0] * n, len(rules))
+        rules = find_rules()
+        month, slot = np.divmod(counts[-1] + _usual_step(steps)[0] * n, len(rules))
         firsts = pd.DatetimeIndex(month.astype("datetime64[M]"))
         return pd.DatetimeIndex(np.choose(slot, [_on_day(firsts, rule) for rule in rules]))
 
-    return Calendar(np.diff(counts), False, ahead, ("month", "half month", "third of a month")[len(rules) - 1])
+    return Calendar(steps, False, ahead, unit)
 
 
 def _day_of_month(days: pd.DatetimeIndex) -> pd.DateOffset:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lagspec.checks import some
-from lagspec.clock import STEADY_RUN, as_dates, breaks, change_of_frequency, closed_rows, label
+from lagspec.clock import STEADY_RUN, as_dates, closed_rows, faults, label
 from lagspec.frames import as_pandas, as_times, split_levels
 
 # An array of recordings looks transposed if it is this much smoother along its last axis than along its rows,
@@ -123,11 +123,11 @@ def as_recordings(data: Any, names: pd.Index | None = None, allow_complex: bool 
     series, has_missing = _stack(data, names, allow_complex, "The input")
     if has_missing:
         series = _without_closed_rows(series)
-    if is_for_fitting:
-        _refuse_mixed_rows(series)
     if is_for_fitting and has_missing:
         refuse_slower_series(series.values, series.names)
-    return series
+    if not series.is_frame:
+        return series
+    return _with_breaks(series, is_for_fitting)
 
 
 def match_rows(series: Recordings, other: Any, what: str, names: pd.Index | None = None) -> Recordings:
@@ -177,7 +177,7 @@ def refuse_slower_series(values: np.ndarray, names: pd.Index) -> None:
 
 
 def _stack(data: Any, names: pd.Index | None, allow_complex: bool, what: str) -> tuple[Recordings, bool]:
-    """The recordings with all their rows, and whether any value is missing."""
+    """The recordings with all their rows and no breaks marked, and whether any value is missing."""
     tables, is_list = _tables(data)
     arrays = []
     sources = []
@@ -224,7 +224,7 @@ def _tables(data: Any) -> tuple[list[Any], bool]:
     first = as_pandas(data[0])
     if np.ndim(first) < 2:
         return [data], False
-    tables = []
+    tables: list[Any] = []
     for entry in [first, *map(as_pandas, data[1:])]:
         is_epochs = isinstance(entry, list) and bool(entry) and isinstance(entry[0], pd.DataFrame)
         tables += entry if is_epochs else [entry]
@@ -337,12 +337,7 @@ def _reordered(series: Recordings, pieces: list[_Piece]) -> Recordings:
 
 
 def _starts(times: list[pd.Index]) -> np.ndarray:
-    starts = []
-    offset = 0
-    for index in times:
-        starts += [[offset], offset + breaks(index)]
-        offset += len(index)
-    return np.concatenate(starts)
+    return np.cumsum([0, *map(len, times[:-1])])
 
 
 def _sampling_rate(tables: list[Any]) -> float | None:
@@ -375,14 +370,21 @@ def _without_closed_rows(series: Recordings) -> Recordings:
     return replace(series, values=series.values[kept], times=times, starts=_starts(times), rows=rows, notes=notes)
 
 
-def _refuse_mixed_rows(series: Recordings) -> None:
-    for times in series.times:
-        change = change_of_frequency(times)
-        if change:
+def _with_breaks(series: Recordings, needs_one_frequency: bool) -> Recordings:
+    starts = [series.starts]
+    for first, times in zip(series.starts, series.times, strict=True):
+        breaks, change = faults(times)
+        if change and needs_one_frequency:
             raise ValueError(
                 f"The rows have mixed frequencies: {change}. "
                 "Keep the rows of one frequency (with start or end, for a dataset), or resample them."
             )
+        starts.append(first + breaks)
+    n_breaks = sum(map(len, starts[1:]))
+    if not n_breaks:
+        return series
+    notes = [*series.notes, f"Breaks where rows are absent, which no lag spans: {n_breaks}."]
+    return replace(series, starts=np.sort(np.concatenate(starts)), notes=notes)
 
 
 def _refuse_transposed(data: np.ndarray) -> None:
