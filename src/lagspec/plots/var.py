@@ -1,4 +1,4 @@
-"""Plots of a fitted VAR: its coefficients, its tuning, its forecasts and its responses."""
+"""Plots of a fitted VAR: its coefficients, its tuning and its forecasts."""
 
 from __future__ import annotations
 
@@ -105,33 +105,6 @@ def plot_forecast(
         axes.set(title=plain(name), xlabel="time")
         axes.tick_params(axis="x", labelrotation=30)
     grid[0].legend(frameon=False, fontsize=8)
-    return figure
-
-
-def plot_responses(
-    model: VAR, shock: Any, steps: int = 12, kind: str = "generalized", series: Sequence[Any] | None = None
-) -> Figure:
-    """The responses to a shock in one series.
-
-    Parameters
-    ----------
-    model : VAR
-    shock : name
-        The series to shock.
-    steps, kind
-        As for `VAR.impulse_response`.
-    series : list of names, optional
-        By default the six that move the most for their scale.
-    """
-    responses = pd.DataFrame(model.impulse_response(steps, kind, shocks=[shock])[:, :, 0], columns=model.names_)
-    movement = responses[1:].abs().sum() / model.scale_
-    names = list(movement.nlargest(SHOWN_SERIES).index if series is None else series)
-    figure, grid = panels(len(names), size=(4.2, 2.6))
-    for axes, name in zip(grid, names, strict=True):
-        axes.axhline(0, color="grey", linewidth=0.6)
-        axes.plot(responses[name], marker="o", markersize=3)
-        axes.set(title=plain(name), xlabel="steps after the shock", ylabel="response")
-    figure.suptitle(f"Responses to a shock in {plain(shock)} ({kind})")
     return figure
 
 

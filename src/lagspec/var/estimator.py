@@ -20,6 +20,7 @@ from lagspec.var.evaluation import Backtest, Forecaster, backtest
 from lagspec.var.fitting import fit_var
 from lagspec.var.forecast.predictor import Interval, Predictor
 from lagspec.var.inference.edges import edges
+from lagspec.var.measures.spectra import Spectra
 from lagspec.var.process import VARProcess
 from lagspec.var.sample import Sample
 from lagspec.var.saving import Saved, structure_from_state, structure_to_state, sum_of
@@ -198,15 +199,34 @@ class VAR(BaseEstimator):
         self._warn_if_unstable("simulations")
         return self.predictor_.simulate(n_times, exog, random_state)
 
-    def impulse_response(self, steps: int, kind: str = "unit", *, shocks: Any = None) -> np.ndarray:
+    def impulse_response(
+        self, steps: int, kind: str = "unit", *, shocks: Any = None, cumulative: bool = False
+    ) -> np.ndarray:
         """`[h, i, j]` is the response of series i, h steps after shock j. See `VARProcess.impulse_response`."""
         self._warn_if_unstable("responses")
-        return self.process_.impulse_response(steps, kind, shocks=shocks)
+        return self.process_.impulse_response(steps, kind, shocks=shocks, cumulative=cumulative)
 
     def variance_decomposition(self, steps: int, kind: str = "orthogonalized") -> np.ndarray:
         """`[h, i, j]` is shock j's share of i's forecast variance. See `VARProcess.variance_decomposition`."""
         self._warn_if_unstable("responses")
         return self.process_.variance_decomposition(steps, kind)
+
+    def connectedness(
+        self, steps: int = 10, kind: str = "generalized", *, bands: Any = None, sampling_rate: float | None = None
+    ) -> Any:
+        """The table of spillovers and its sums, or one for each band. See `VARProcess.connectedness`."""
+        self._warn_if_unstable("responses")
+        return self.process_.connectedness(steps, kind, bands=bands, sampling_rate=sampling_rate)
+
+    def spectral(self, measure: str, frequencies: Any = None, sampling_rate: float | None = None) -> Spectra:
+        """`[f, i, j]` is the link from series j to series i at a frequency. See `VARProcess.spectral`."""
+        self._warn_if_unstable("spectra")
+        return self.process_.spectral(measure, frequencies, sampling_rate, n_rows=self.predictor_.uncertainty.n_rows)
+
+    def power_spectrum(self, frequencies: Any = None, sampling_rate: float | None = None) -> pd.DataFrame:
+        """Each series' spectral density, by frequency. See `VARProcess.power_spectrum`."""
+        self._warn_if_unstable("spectra")
+        return self.process_.power_spectrum(frequencies, sampling_rate)
 
     def network(self, fdr: float = 0.1, *, self_loops: bool = False) -> pd.DataFrame:
         """Granger edges at this false-discovery rate: source, target, lag, weight (debiased) and p_value.

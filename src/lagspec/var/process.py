@@ -10,7 +10,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from lagspec.checks import whole_number
-from lagspec.var.measures import responses
+from lagspec.var.measures import responses, spectra, spillovers
+from lagspec.var.measures.frequencies import checked_rate
 from lagspec.var.noise import Noise
 
 # Products with a matrix this large are quicker in sparse form if under this share of it is non-zero.
@@ -38,10 +39,12 @@ class VARProcess:
         The series' names; by default their positions.
     exog_coefs : DataFrame, shape (n_series, n_exog), optional
         B, with a named column for each exogenous series.
+    sampling_rate : float
+        Rows a second, which puts frequencies in hertz. At 1 they are in cycles per row.
 
     Attributes
     ----------
-    coefs, intercept, noise_covariance, names, exog_coefs
+    coefs, intercept, noise_covariance, names, exog_coefs, sampling_rate
         As above.
     lags, n_series : int
     """
@@ -54,6 +57,7 @@ class VARProcess:
         names: Any = None,
         *,
         exog_coefs: Any = None,
+        sampling_rate: float = 1,
     ) -> None:
         self.coefs = _checked_coefs(coefs)
         self.lags = len(self.coefs)
@@ -61,6 +65,7 @@ class VARProcess:
         self.names = _checked_names(names, self.n_series)
         self.intercept = _checked_intercept(intercept, self.n_series)
         self.noise = Noise.of(noise_covariance, self.n_series)
+        self.sampling_rate = checked_rate(sampling_rate)
         self.exog_coefs = pd.DataFrame(np.empty((self.n_series, 0)) if exog_coefs is None else exog_coefs)
         if len(self.exog_coefs) != self.n_series:
             raise ValueError(f"exog_coefs must have a row for each of the {self.n_series} series.")
@@ -158,6 +163,9 @@ class VARProcess:
 
     impulse_response = responses.impulse_response
     variance_decomposition = responses.variance_decomposition
+    connectedness = spillovers.connectedness
+    spectral = spectra.spectral
+    power_spectrum = spectra.power_spectrum
 
     @cached_property
     def spectral_radius(self) -> float:

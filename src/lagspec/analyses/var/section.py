@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from lagspec.plots.measures import plot_responses
 from lagspec.plots.network import plot_network
-from lagspec.plots.var import plot_coefficients, plot_forecast, plot_responses, plot_tuning
+from lagspec.plots.var import plot_coefficients, plot_forecast, plot_tuning
 from lagspec.report.section import Section
 
 if TYPE_CHECKING:

@@ -17,14 +17,17 @@ from lagspec.var.noise import Noise
 if TYPE_CHECKING:
     from lagspec.var.process import VARProcess
 
-KINDS = ("unit", "orthogonalized", "generalized")
+SIZED_KINDS = ("orthogonalized", "generalized")  # shocks of one standard deviation
+KINDS = ("unit", *SIZED_KINDS)
 
 # A series whose noise the earlier series explain but for this share of its variance has no shock of its own.
 # Rounding in a file, or a fit in single precision, leaves about a hundredth of this.
 LEAST_OWN_VARIANCE = 1e-8
 
 
-def impulse_response(process: VARProcess, steps: int, kind: str = "unit", *, shocks: Any = None) -> np.ndarray:
+def impulse_response(
+    process: VARProcess, steps: int, kind: str = "unit", *, shocks: Any = None, cumulative: bool = False
+) -> np.ndarray:
     """How each series responds to a shock (Lütkepohl 2005, section 2.3.2; Pesaran and Shin 1998).
 
     Parameters
@@ -36,6 +39,8 @@ def impulse_response(process: VARProcess, steps: int, kind: str = "unit", *, sho
         it at once. A generalized one moves all series by their usual amount, so it needs no order.
     shocks : name or list of names, optional
         The series to shock; by default all.
+    cumulative : bool
+        Sum the responses up to each step. For a series of changes, that is the response of its level.
 
     Returns
     -------
@@ -50,6 +55,8 @@ def impulse_response(process: VARProcess, steps: int, kind: str = "unit", *, sho
     result = np.empty(shape)
     for step, response in enumerate(propagate(process, impact, steps)):
         result[step] = response
+        if cumulative and step:
+            result[step] += result[step - 1]
     return result
 
 
@@ -68,7 +75,7 @@ def variance_decomposition(process: VARProcess, steps: int, kind: str = "orthogo
     array, shape (steps, n_series, n_series)
         `[h, i, j]` is the share of shock j in the variance of series i's forecast h + 1 steps ahead.
     """
-    one_of("kind", kind, ("orthogonalized", "generalized"))
+    one_of("kind", kind, SIZED_KINDS)
     shares = impulse_response(process, whole_number("steps", steps) - 1, kind)
     np.square(shares, out=shares)
     for step in range(1, steps):
@@ -100,9 +107,15 @@ def impact_matrix(noise: Noise, kind: str, columns: np.ndarray, names: pd.Index)
     """The immediate effect of a shock to each of the series in `columns`, shape (n_series, len(columns))."""
     if kind == "unit":
         return (np.arange(len(names))[:, None] == columns).astype(float)
-    unit_factor = noise.unit_factor
     if kind == "generalized":
-        return noise.factor @ unit_factor[columns].T
+        return noise.factor @ noise.unit_factor[columns].T
+    consequence = "so the shocks cannot be orthogonalised. Drop such a series, or use kind='generalized'"
+    return noise.spread[:, None] * correlation_root(noise, names, consequence)[:, columns]
+
+
+def correlation_root(noise: Noise, names: pd.Index, consequence: str) -> np.ndarray:
+    """The lower Cholesky factor of the noise's correlations. If there is none, the error ends with `consequence`."""
+    unit_factor = noise.unit_factor
     correlation = unit_factor @ unit_factor.T
     np.fill_diagonal(correlation, 1)
     root, failed_at = dpotrf(correlation, lower=True)
@@ -112,7 +125,7 @@ def impact_matrix(noise: Noise, kind: str, columns: np.ndarray, names: pd.Index)
     if is_dependent.any():
         raise ValueError(
             f"The noise of {names[is_dependent.argmax()]!r} is a combination of that of the series before it, as with "
-            "a duplicate, a total, or fewer rows than series. It has no shock of its own, so the shocks cannot be "
-            "orthogonalised. Drop such a series, or use kind='generalized'."
+            "a duplicate, a total, an average reference, or no more rows than series. It has no shock of its own, "
+            f"{consequence}."
         )
-    return noise.spread[:, None] * root[:, columns]
+    return root

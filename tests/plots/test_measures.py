@@ -1,0 +1,43 @@
+import io
+
+import numpy as np
+import pytest
+from matplotlib.text import Text
+from numpy.testing import assert_allclose
+
+from lagspec import VARProcess, plots
+
+NAMES = [r"$\frac$", "_hidden", "US$ and HK$"]
+PROCESS = VARProcess([[0.5, 0, 0], [0.6, 0.3, 0], [0, 0.6, 0.2]], names=NAMES, sampling_rate=128)
+
+
+def texts(figure):
+    figure.savefig(io.BytesIO(), dpi=20)  # text read as mathematics would fail here
+    return " ".join(text.get_text() for text in figure.findobj(Text))
+
+
+def test_names_are_drawn_as_text():
+    for figure in (
+        plots.plot_connectedness(PROCESS.connectedness()),
+        plots.plot_connectedness(PROCESS.connectedness(bands=[(0, 8), (8, 64)])),
+        plots.plot_spectral(PROCESS.spectral("granger")),
+        plots.plot_spectral(PROCESS.spectral("coherence"), band=(8, 12)),
+        plots.plot_power(PROCESS.power_spectrum()),
+    ):
+        shown = texts(figure)
+        assert r"US\$ and HK\$" in shown
+        assert "_hidden" in shown
+
+
+def test_sources_stand_in_columns():
+    spectra = PROCESS.spectral("pdc")
+    axes = plots.plot_spectral(spectra).axes[3]
+    assert axes.get_title().endswith("→ _hidden")
+    assert_allclose(axes.lines[0].get_xydata(), np.column_stack([spectra.frequencies, spectra[:, 1, 0]]))
+    spill = PROCESS.connectedness()
+    assert plots.plot_connectedness(spill).axes[0].images[0].get_array()[1, 0] == spill.table.iloc[1, 0] > 10
+
+
+def test_an_unknown_series_is_named():
+    with pytest.raises(ValueError, match="no series named 'Oz'"):
+        plots.plot_power(PROCESS.power_spectrum(), ["Oz"])
