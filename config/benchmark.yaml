@@ -40,6 +40,11 @@ benchmark:
       - {size: 1000, rank: 20}
       - {frames: 205}
 
+# The calibration target. Its scenarios are the modules of benchmarks/calibration.
+calibration:
+  areas: null          # a list of those modules' names, or null for all
+  trials: null         # the runs of every scenario, or null for each one's own number
+
 # The cases of the accuracy target. benchmarks/accuracy.py describes each design.
 accuracy:
   sparse_error:

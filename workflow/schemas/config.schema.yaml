@@ -89,6 +89,12 @@ properties:
             type: object
             propertyNames: {enum: [d, n, T, density, lags, rank, q, s, size, frames]}
             additionalProperties: *positive
+  calibration:
+    type: object
+    additionalProperties: false
+    properties:
+      areas: {type: [array, "null"], minItems: 1, uniqueItems: true, items: {type: string}}
+      trials: {type: [integer, "null"], minimum: 1}
   accuracy:
     type: object
     propertyNames: {enum: [sparse_error, low_rank_error, inference, components, recovery]}

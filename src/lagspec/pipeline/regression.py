@@ -18,7 +18,7 @@ BY_COLUMN: dict[str, tuple[float, float]] = {
     "coefficient": (0, 2e-5),
     "nonzero": (0.01, 0),
 }
-BY_TABLE = {"var_tuning": (5e-3, 0), "highway": (2e-3, 0)}
+BY_TABLE = {"var_tuning": (5e-3, 0), "highway": (2e-3, 0), "calibration": (1e-2, 1e-4)}
 NOT_COMPARED = {"seconds", "ours"}  # timings, and text that repeats the tables' numbers
 MOST_REPORTED = 8  # for each table
 MOST_LABELS = 6  # columns quoted to say which row moved

@@ -43,9 +43,9 @@ def given_sizes(d: int, T: int, q: int, s: int) -> list[Contender]:
 
     def dense_loss(bases: np.ndarray) -> float:
         circle = filters.whole_circle(filters.align(bases, chosen.n_frequencies_, True), chosen.n_frequencies_)
-        taps = filters.make_filter(circle, "fourier").real
+        peer = filters.Filter.centred(filters.make_filter(circle, "fourier").real)
         centred = held_out - series.mean(axis=0)
-        return np.square(centred - filters.reconstruct(taps, filters.compress(taps, centred))).sum() / T
+        return np.square(centred - peer.reconstruct(peer.compress(centred))).sum() / T
 
     def our_loss(fit: DynamicPCA) -> float:
         return np.square(held_out - fit.inverse_transform(fit.transform(held_out))).sum() / T
