@@ -47,9 +47,9 @@ def test_the_kernel_does_not_underflow():
     assert_allclose(found.ravel(), [1, 2, 3])
 
 
-def test_highway_masks_reach_their_scores(mirror):
+def test_highway_masks_reach_their_scores_which_the_temporal_mean_does_not(mirror):
     f1 = highway.study(mirror, 1, False)["scores"].set_index(["method", "mask"])["f1"]
-    assert f1["AltPGD", "plain"] >= 0.82
+    assert f1["temporal mean", "plain"] < 0.8 < 0.82 <= f1["AltPGD", "plain"]
     assert f1["RobustPCA", "coherent"] >= 0.945
 
 

@@ -2,10 +2,13 @@
 
 import pandas as pd
 
-from lagspec.papers.claims import Finding
+from lagspec.papers.claims import Claim, Finding
 from lagspec.papers.contents import exhibits
 
-VERDICTS = {True: "reproduced", False: "differs", None: "not run"}
+REPRODUCED = "reproduced"
+DIFFERS = "differs"
+MATCHED = "matched by design"  # it holds, but our design was fitted to the numbers that it is about
+NOT_RUN = "not run"
 
 
 def scorecard(cohorts: list[str], **tables: pd.DataFrame) -> pd.DataFrame:
@@ -25,10 +28,20 @@ def scorecard(cohorts: list[str], **tables: pd.DataFrame) -> pd.DataFrame:
     """
     rows = []
     for exhibit in exhibits(cohorts).values():
-        table = tables.get(exhibit.scores or exhibit.name)
+        table = tables.get(exhibit.table)
         for claim in exhibit.claims:
             finding = Finding("the data are missing", None)
             if table is not None:
                 finding = claim.test(table)
-            rows.append((exhibit.name, claim.statement, claim.paper, finding.text, VERDICTS[finding.holds]))
+            rows.append((exhibit.name, claim.statement, claim.paper, finding.text, _verdict(claim, finding)))
     return pd.DataFrame(rows, columns=["item", "claim", "paper", "ours", "verdict"])
+
+
+def _verdict(claim: Claim, finding: Finding) -> str:
+    if finding.holds is None:
+        return NOT_RUN
+    if not finding.holds:
+        return DIFFERS
+    if claim.is_fitted:
+        return MATCHED
+    return REPRODUCED

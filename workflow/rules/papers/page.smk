@@ -16,7 +16,7 @@ if "power264" in COHORTS:
     REAL_FIGURES["power264"].append("dca_adhd_compression")
 REAL_FIGURES[PRICES] = ["var_sp500"]
 REAL_FIGURES["highway"] = ["highway"]
-REAL_TABLES = {PRICES: ["var_sp500_scores"]}
+REAL_TABLES = {PRICES: ["var_sp500_scores"], "highway": ["highway"]}
 
 
 # Each claim of the papers beside our result.

@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, span
+from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, Topic, span
 
 MOST_EXCESS_PERCENT = 5  # our reading of "close" to the optimum
 
@@ -31,25 +31,40 @@ def _is_near_optimum(table: pd.DataFrame) -> Finding:
     return Finding(text, bool((excess["DCA as printed"] <= MOST_EXCESS_PERCENT).all()))
 
 
+BEATS_PCA = Topic("the gain over PCA at each frequency")
+ACCURACY = Topic("the approach to the true components and the least loss")
+DIMENSION = Topic(
+    "a loss that falls as series are added", "Each added series brings its own noise, so even the least loss rises."
+)
+
 SUBSPACE_DISTANCE = Exhibit(
     name="dca_subspace_distance",
+    title="Figure 2. The distance from the true components",
     caption=(
-        "DCA, Figure 2. Distance from the true principal subspaces on the paper's factor model. CSOAP and "
-        f"per-frequency PCA use the printed estimator with cutoff ⌊log T⌋. {BANDS}"
+        "The distance between the estimated and the true principal subspaces, on the paper's factor model. CSOAP is "
+        "the paper's algorithm for sparse components, and per-frequency PCA is its baseline, which uses every "
+        f"series. Both use the printed estimator with the cutoff ⌊log T⌋. {BANDS}"
     ),
     claims=(
-        Claim("CSOAP beats per-frequency PCA at every T", "consistently", _beats_pca),
-        Claim("CSOAP's distance falls as T grows", "falls", partial(_falls, along="T", at_each="d")),
+        Claim(BEATS_PCA, "CSOAP beats per-frequency PCA at every T", "consistently", _beats_pca),
+        Claim(ACCURACY, "CSOAP's distance falls as T grows", "falls", partial(_falls, along="T", at_each="d")),
     ),
 )
 INFORMATION_LOSS = Exhibit(
     name="dca_information_loss",
-    caption=f"DCA, Figure 3. Loss (B.1) of each method's filters under the true spectrum. {BANDS}",
+    title="Figure 3. The information lost by compression",
+    caption=(
+        "The expected squared error of rebuilding the series from their components, which is the paper's loss (B.1), "
+        f"under the true spectrum. The dotted line is the least loss possible. {BANDS}"
+    ),
     claims=(
-        Claim("DCA loses less than per-frequency PCA", "better", _beats_pca),
+        Claim(BEATS_PCA, "DCA loses less than per-frequency PCA", "better", _beats_pca),
         Claim(
-            f"DCA as printed is within {MOST_EXCESS_PERCENT}% of the optimum at the least T", "close", _is_near_optimum
+            ACCURACY,
+            f"DCA as printed is within {MOST_EXCESS_PERCENT}% of the optimum at the least T",
+            "close",
+            _is_near_optimum,
         ),
-        Claim("The loss falls as d grows", "falls", partial(_falls, along="d", at_each="T")),
+        Claim(DIMENSION, "The loss falls as d grows", "falls", partial(_falls, along="d", at_each="T")),
     ),
 )

@@ -4,8 +4,10 @@ from lagspec.papers.claims import Exhibit
 
 COMPRESSION = Exhibit(
     name="dca_adhd_compression",
+    title="Not in the paper. Compressing the brain recordings themselves",
     caption=(
-        "Not in the paper. Real resting-state series at 264 seeds, standardised within each subject, fitted on 71% "
-        "of the subjects and scored on the others. Bands show the spread over random splits."
+        "Real resting-state series of ADHD-200 at 264 brain regions, called seeds, standardised within each subject. "
+        "Each method is fitted on 71% of the subjects and scored on the others. Bands show the spread over random "
+        "splits."
     ),
 )

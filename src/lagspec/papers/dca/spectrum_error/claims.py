@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, span
+from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, Topic, span
 
 LEAST_CORRELATION = 0.95  # our reading of "almost linearly"
 
@@ -26,14 +26,18 @@ def _cutoff_grows(table: pd.DataFrame) -> Finding:
     return Finding(text, bool(correlation > LEAST_CORRELATION))
 
 
+CUTOFF = Topic("how the error of the spectrum depends on the lag cutoff")
+
 SPECTRUM_ERROR = Exhibit(
     name="dca_spectrum_error",
+    title="Figure 1. The error of the estimated spectrum",
     caption=(
-        "DCA, Figure 1. (a) The spectrum's error against the lag cutoff: estimator (3.1)–(3.2) as printed, and our "
-        f"default (all pairs, Parzen window). (b) The printed estimator's best cutoff against T. {BANDS}"
+        "The spectrum is estimated from covariances up to a largest lag, the cutoff. (a) Its error against the "
+        "cutoff, for the paper's estimator (3.1)–(3.2) as printed, and for our default, which uses all pairs of rows "
+        f"and a Parzen window. (b) The printed estimator's best cutoff against the number of rows. {BANDS}"
     ),
     claims=(
-        Claim("The error first falls with the cutoff, then rises", "a trade-off", _has_trade_off),
-        Claim("The best cutoff grows with log T", "almost linearly", _cutoff_grows),
+        Claim(CUTOFF, "The error first falls with the cutoff, then rises", "a trade-off", _has_trade_off),
+        Claim(CUTOFF, "The best cutoff grows with log T", "almost linearly", _cutoff_grows),
     ),
 )

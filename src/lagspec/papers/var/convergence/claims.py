@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, span
+from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, Topic, span
 
 LEAST_FITTED_DISTANCE = 1e-4  # ten times the floor at which the experiment holds the distances
 FEWEST_ITERATES = 6  # so that half of a trace has three points to test a line on
@@ -47,20 +47,28 @@ def _errors_align(table: pd.DataFrame) -> Finding:
     return Finding(f"within {ratio:.2f}×", bool(ratio <= MOST_SPREAD))
 
 
+LINEAR = Topic("linear convergence")
+RATES = Topic("how the error falls with the sample size")
 ALIGNED = Claim(
-    f"Errors collapse on the rescaled sample size (within {MOST_SPREAD}× across d)", "aligned", _errors_align
+    RATES, f"Errors collapse on the rescaled sample size (within {MOST_SPREAD}× across d)", "aligned", _errors_align
 )
 
 LOW_RANK_CONVERGENCE = Exhibit(
     name="var_low_rank_convergence",
+    title="Section 3.2, figure. The convergence of PGD for a low-rank transition matrix",
     caption=(
-        "VAR slides: PGD for a low-rank transition matrix. (a) With the printed step 1/κ_max, the iterates near the "
-        f"solution geometrically. (b, c) The solution's error against n, and against n rescaled. {BANDS}"
+        "(a) With the printed step, the distance to the solution shrinks by a steady factor in each iteration, which "
+        "is called linear convergence. (b) The solution's error against the number of rows. (c) The same, with n "
+        f"divided by the rank r times d, which the theory says should align the curves. {BANDS}"
     ),
-    claims=(Claim("PGD converges linearly", "linear", is_linear), ALIGNED),
+    claims=(Claim(LINEAR, "PGD converges linearly", "linear", is_linear), ALIGNED),
 )
 SPARSE_LOW_RANK_CONVERGENCE = Exhibit(
     name="var_sparse_low_rank_convergence",
-    caption=f"VAR slides: the same for AltPGD on a sparse plus low-rank matrix. {BANDS}",
-    claims=(Claim("AltPGD converges linearly", "linear", is_linear), ALIGNED),
+    title="Section 3.3, figure. The convergence of AltPGD for a sparse plus low-rank matrix",
+    caption=(
+        "(a) The distances of AltPGD's iterates, with the printed step. (b) The solution's error against the number "
+        f"of rows. (c) The same, with n rescaled for s non-zero entries and the rank r. {BANDS}"
+    ),
+    claims=(Claim(LINEAR, "AltPGD converges linearly", "linear", is_linear), ALIGNED),
 )

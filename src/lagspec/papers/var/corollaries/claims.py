@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, span
-from lagspec.papers.var.convergence.claims import is_linear
+from lagspec.papers.claims import BANDS, Claim, Exhibit, Finding, Topic, span
+from lagspec.papers.var.convergence.claims import LINEAR, RATES, is_linear
 
 SLOPE_TOLERANCE = 0.25  # halfway to the slope of the slower rate 1/√n
 PRINTED_CONTRACTION = 0.25
@@ -39,20 +39,31 @@ def _contracts(table: pd.DataFrame) -> Finding:
 
 def _rate_claims(problem: str) -> tuple[Claim, Claim]:
     return (
-        Claim(f"Linear convergence for {problem}", "linear", partial(_is_linear, problem=problem)),
-        Claim(f"Squared error falls as 1/n for {problem}", "slope −1", partial(_falls_as_one_over_n, problem=problem)),
+        Claim(LINEAR, f"Linear convergence for {problem}", "linear", partial(_is_linear, problem=problem)),
+        Claim(
+            RATES,
+            f"Squared error falls as 1/n for {problem}",
+            "slope −1",
+            partial(_falls_as_one_over_n, problem=problem),
+        ),
     )
 
 
+CONTRACTION = Topic(
+    "an error that shrinks fourfold in each step of robust PCA", "It converges, but at some sample sizes more slowly."
+)
+
 COROLLARIES = Exhibit(
     name="var_corollaries",
+    title="Section 2. Two corollaries",
     caption=(
-        "The two results that the slides state without a plot: PGD on independent samples, and AltPGD with step 1 "
-        f"for robust PCA of a sample covariance matrix. {BANDS}"
+        "The two results that the slides state without a plot. Above, PGD fits a regression on independent samples. "
+        "Below, AltPGD splits a sample covariance matrix into a sparse and a low-rank part, which is robust PCA. Each "
+        f"takes its printed step. {BANDS}"
     ),
     claims=(
         *_rate_claims("independent samples"),
         *_rate_claims("robust PCA"),
-        Claim("Robust PCA contracts by 1/4 in each step", "0.25", _contracts),
+        Claim(CONTRACTION, "Robust PCA contracts by 1/4 in each step", "0.25", _contracts),
     ),
 )

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from lagspec.plots.video import plot_pictures
 
-SHOWN_MASKS = (("AltPGD", "plain"), ("RobustPCA", "coherent"), ("temporal median", "coherent"))
+SHOWN_MASKS = (("AltPGD", "plain"), ("AltPGD", "coherent"), ("RobustPCA", "coherent"))
 
 
 def draw(table: pd.DataFrame, pictures: dict[str, np.ndarray]) -> Figure:

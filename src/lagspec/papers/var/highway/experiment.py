@@ -1,4 +1,4 @@
-"""Three backgrounds of the video, each scored by the masks that it gives."""
+"""Four backgrounds of the video, each scored by the masks that it gives."""
 
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,13 @@ from lagspec.papers.var.highway.labels import MOTION, mask_scores, read_labels
 from lagspec.robust.background import estimate_background
 from lagspec.robust.masks import foreground_masks
 
-ITERATIONS = 15
-STEP = 0.5  # the gradient in both parts at once has Lipschitz constant 2
+STEP = 1.0  # as the slides print it for robust PCA
+ITERATIONS = 40  # by then the masks' score has levelled off
 NOISE_BOUND = 3 * 1.4826  # three standard deviations of Gaussian noise, in median absolute deviations
 
 
 def altpgd_background(frames: np.ndarray) -> np.ndarray:
-    """Separate the background by AltPGD, from the temporal median and with radii taken from it.
+    """Separate the background by AltPGD, from zero, with radii taken from the temporal median.
 
     The nuclear radius is the median background's. The ℓ1 radius is that of its residual, less the noise; with the
     whole residual's, moving cars leave ghosts.
@@ -41,22 +41,19 @@ def altpgd_background(frames: np.ndarray) -> np.ndarray:
         Sparse(radius=Sparse().norm(foreground)),
         LowRank(radius=float(np.linalg.norm(median)) * len(frames) ** 0.5),
     ]
-    start = [foreground, np.tile(median, (len(frames), 1))]
-    solution = proximal_gradient(
-        Distance(matrix), balls, start=start, step=STEP, accelerate=False, tol=0, max_iter=ITERATIONS
-    )
+    solution = proximal_gradient(Distance(matrix), balls, step=STEP, accelerate=False, tol=0, max_iter=ITERATIONS)
     return solution.parts[1].reshape(frames.shape)
 
 
 def study(cache: str, mask_step: int, whole_video: bool) -> dict[str, Any]:
-    """Score AltPGD, RobustPCA and the temporal median.
+    """Score AltPGD, RobustPCA, and each pixel's median and mean over time.
 
     Parameters
     ----------
     cache : str
         The folder of downloads.
     mask_step : int
-        Every mask_step-th of the labelled frames is scored. AltPGD and the median see only those.
+        Every mask_step-th of the labelled frames is scored. All but RobustPCA see only those.
     whole_video : bool
         Whether RobustPCA sees all the frames.
 
@@ -74,6 +71,7 @@ def study(cache: str, mask_step: int, whole_video: bool) -> dict[str, Any]:
     else:
         backgrounds["RobustPCA"] = estimate_background(frames)
     backgrounds["temporal median"] = np.median(frames, axis=0).astype(np.float32)
+    backgrounds["temporal mean"] = frames.mean(axis=0, dtype=np.float32)
 
     busiest = int((labels == MOTION).sum(axis=(1, 2)).argmax())
     pictures = {"frame": frames[busiest], "low rank": backgrounds["AltPGD"][busiest], "labels": labels[busiest]}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from lagspec.papers.claims import Claim, Exhibit, Finding, span
+from lagspec.papers.claims import Claim, Exhibit, Finding, Topic, span
 
 
 class Printed(NamedTuple):
@@ -43,6 +43,32 @@ PRINTED_SPARSE_LOW_RANK = {
     },
 }
 PRINTED_D = 100
+COLUMNS = {
+    "d": ("Series d", "d"),
+    "n": ("Rows n", "d"),
+    "method": ("Method", ""),
+    "tpr": ("TPR (%)", ".2f"),
+    "far": ("FAR (%)", ".2f"),
+    "misses_over_zeros": ("Misses over true zeros (%)", ".2f"),
+    "ee": ("EE", ".3f"),
+    "seconds": ("Seconds for a fit", ".4f"),
+    "trials": ("Trials", "d"),
+}
+
+OWN_ROWS = Topic("the printed rows of PGD and AltPGD")
+RIVAL_ROWS = Topic(
+    "the printed rows of the rival, FNSL", "The slides do not give its penalties, and ours give it a lower error."
+)
+FALSE_ALARMS = Topic(
+    "a false alarm rate near 10%",
+    "As the slides define it, the rate is several times that. Their column appears to be the missed entries "
+    "over the true zeros.",
+)
+BEATS_RIVAL = Topic(
+    "better accuracy than FNSL",
+    "The two methods solve equivalent problems, so tuning only trades true entries against false ones.",
+)
+SPEED = Topic("a tenfold lead in speed", "Given the same Gram matrices and stopping rule, FNSL is about as fast.")
 
 # Our tolerances: less than the step from one printed row of a method to the next.
 RATE_TOLERANCE = 1.5  # percentage points
@@ -93,9 +119,11 @@ def _claims(printed: dict[str, dict[int, Printed]], ours: str) -> tuple[Claim, .
     for method, rows in printed.items():
         for n, row in rows.items():
             claim = Claim(
+                OWN_ROWS if method == ours else RIVAL_ROWS,
                 f"{method} at n = {n}: TPR within {RATE_TOLERANCE} points and EE within {ERROR_TOLERANCE}",
                 f"TPR {row.tpr}, EE {row.ee:.3f}",
                 partial(_matches_row, method=method, n=n, printed=row),
+                is_fitted=method == ours,
             )
             claims.append(claim)
     false_alarms = {n: row.far for n, row in printed[ours].items()}
@@ -103,12 +131,19 @@ def _claims(printed: dict[str, dict[int, Printed]], ours: str) -> tuple[Claim, .
     return (
         *claims,
         Claim(
+            FALSE_ALARMS,
             f"{ours}'s FAR, as defined, within {RATE_TOLERANCE} points",
             span(false_alarms.values(), ".1f"),
             partial(_matches_false_alarms, method=ours, printed=false_alarms),
         ),
-        Claim(f"{ours} beats FNSL in TPR, FAR and EE at every n", "in all three", partial(_beats_fnsl, method=ours)),
         Claim(
+            BEATS_RIVAL,
+            f"{ours} beats FNSL in TPR, FAR and EE at every n",
+            "in all three",
+            partial(_beats_fnsl, method=ours),
+        ),
+        Claim(
+            SPEED,
             f"Timing: {ours} is at least {LEAST_SPEEDUP}× faster than FNSL",
             f"{span(speedups, '.0f')}×",
             partial(_is_faster, method=ours),
@@ -118,19 +153,24 @@ def _claims(printed: dict[str, dict[int, Printed]], ours: str) -> tuple[Claim, .
 
 SPARSE = Exhibit(
     name="var_sparse",
+    title="Section 3.1, table. A sparse transition matrix",
     caption=(
-        "VAR slides, first table: a sparse transition matrix. TPR and FAR are percentages as the slides define "
-        "them; misses_over_zeros is what their FAR column matches. EE is the relative Frobenius error, and seconds "
-        "are for one fit. The matrix's scale, which the slides omit, was fitted to their table. FNSL is our "
-        "implementation."
+        "The true positive rate, TPR, is the share of non-zero entries that are found. The false alarm rate, FAR, is "
+        "the share of zeros that are estimated as non-zero; the slides' FAR column matches our next column instead. "
+        "The estimation error, EE, is relative to the matrix's Frobenius norm. FNSL is our implementation of the "
+        "slides' rival, a penalised method. The slides omit the matrix's scale, so we fitted it to their rows for PGD."
     ),
     claims=_claims(PRINTED_SPARSE, "PGD"),
+    columns=COLUMNS,
 )
 SPARSE_LOW_RANK = Exhibit(
     name="var_sparse_low_rank",
+    title="Section 3.3, table. A sparse plus low-rank transition matrix",
     caption=(
-        "VAR slides, second table: sparse plus low rank. TPR and FAR are of the sparse part, and EE of the sum. The "
-        "design was inferred from the slides' table. FNSL's nuclear penalty was chosen in pilot trials."
+        "TPR and FAR are those of the sparse part, and EE is that of the sum. The slides omit the size of the "
+        "low-rank part, so we fitted it to their rows for AltPGD. FNSL's penalty on that part was chosen in pilot "
+        "trials on other random numbers."
     ),
     claims=_claims(PRINTED_SPARSE_LOW_RANK, "AltPGD"),
+    columns=COLUMNS,
 )

@@ -4,5 +4,9 @@ from lagspec.papers.claims import BANDS, Exhibit
 
 TUNING = Exhibit(
     name="var_tuning",
-    caption=f"Not in the slides. The self-tuned VAR, beside the constrained fit that is told the true norms. {BANDS}",
+    title="Not in the slides. Fitting without the true norms",
+    caption=(
+        "PGD and AltPGD are told the norms of the true matrices, their radii, which no user knows. Here that fit "
+        f"stands beside lagspec's, which is told only the kind of structure and tunes itself. {BANDS}"
+    ),
 )
