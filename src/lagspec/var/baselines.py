@@ -11,8 +11,10 @@ from lagspec.var.design import Design, own_lags
 from lagspec.var.estimate import Estimate, Solved
 from lagspec.var.forecast.predictor import Predictor
 from lagspec.var.least_squares import fit_own_lags, own_moments
+from lagspec.var.preparation import Prepared
 from lagspec.var.sample import Sample
 from lagspec.var.settings import most_lags
+from lagspec.var.terms import Terms
 
 
 class Baseline:
@@ -24,9 +26,12 @@ class Baseline:
         """Fit to series, and to their exogenous series if this baseline uses any. See `VAR.fit`."""
         sample = Sample.of(X, exog)
         deterministic = np.hstack([np.ones((len(sample.exog), 1)), sample.exog])
+        prepared = Prepared(sample.series, True, Terms(), deterministic, None)
         design = Design.build(sample.series, deterministic, True, True, np.float64)
         design, coef = self._solve(design, sample)
-        self.predictor_ = Estimate(Solved(design, [], [coef]), sample).predictor
+        self.predictor_ = Estimate(
+            Solved(design, [], [coef], used=np.count_nonzero(coef, axis=1)), sample, prepared
+        ).predictor
         return self
 
     def forecast(self, steps: int, *, exog: Any = None, history: Any = None) -> pd.DataFrame:
@@ -42,17 +47,10 @@ class Mean(Baseline):
     """Each series' mean."""
 
     def _solve(self, design: Design, sample: Sample) -> tuple[Design, np.ndarray]:
-        # No lag has any effect, so every row counts, and the first needs no predecessor of its own.
         only_constant = design.deterministic * (np.arange(design.deterministic.shape[1]) == 0)
-        padded = replace(
-            design,
-            values=np.vstack([design.values[:1], design.values]),
-            missing=None if design.missing is None else np.vstack([design.missing[:1], design.missing]),
-            deterministic=np.vstack([only_constant[:1], only_constant]),
-            lags=1,
-            rows=design.rows + 1,
-        )
-        return padded, np.zeros(padded.shape)
+        # The lag has no effect, so the first row counts too, though it has no predecessor.
+        every_row = replace(design, deterministic=only_constant, lags=1)
+        return every_row, np.zeros(every_row.shape)
 
 
 class LastValue(Baseline):

@@ -34,6 +34,12 @@ class Design:
         The rows that no lag may reach across.
     lags : int
     rows : array of int
+    unclipped : array or None
+        The values as they were observed, if outliers in `values` have been clipped.
+    weights : array of shape (n_times,), or None
+        Each row's weight in the loss. Targets, predictors and residuals come multiplied by its root.
+    offset : array of shape (n_times, n_series), or None
+        A part of the targets that is explained already, and is subtracted from them.
     """
 
     values: np.ndarray
@@ -44,6 +50,9 @@ class Design:
     starts: np.ndarray
     lags: int
     rows: np.ndarray
+    unclipped: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    offset: np.ndarray | None = None
 
     @classmethod
     def build(cls, series: Recordings, deterministic: np.ndarray, centre: bool, scale: bool, dtype: Any) -> Self:
@@ -63,8 +72,15 @@ class Design:
     def of(self, columns: Any) -> Self:
         """The design of some of the series, on the same rows."""
         missing = None if self.missing is None else self.missing[:, columns]
-        values = self.values[:, columns]
-        return replace(self, values=values, missing=missing, mean=self.mean[columns], spread=self.spread[columns])
+        some = replace(self, values=self.values[:, columns], missing=missing, unclipped=None, offset=None)
+        return replace(some, mean=self.mean[columns], spread=self.spread[columns])
+
+    def as_observed(self) -> Self:
+        """The design without clipping or weights."""
+        if self.unclipped is None and self.weights is None:
+            return self
+        values = self.values if self.unclipped is None else self.unclipped
+        return replace(self, values=values, unclipped=None, weights=None)
 
     @property
     def n_series(self) -> int:
@@ -78,9 +94,23 @@ class Design:
         """The values `lag` rows before the targets, shape (len(rows), n_series). It may be a view."""
         first = self.rows[0] - lag
         last = self.rows[-1] - lag
-        if last - first + 1 == len(self.rows):
-            return self.values[first : last + 1]
-        return self.values[self.rows - lag]
+        is_one_run = first >= 0 and last - first + 1 == len(self.rows)
+        values = self.values[first : last + 1] if is_one_run else self.values[self.rows - lag]
+        if lag == 0 and self.offset is not None:
+            values = values - self.offset[self.rows]
+        return values if self.weights is None else values * self.root_weights
+
+    @cached_property
+    def root_weights(self) -> np.ndarray:
+        """Shape (len(rows), 1), with a mean square of 1."""
+        weights = np.ones(len(self.rows)) if self.weights is None else self.weights[self.rows]
+        return np.sqrt(weights / weights.mean()).astype(self.values.dtype)[:, None]
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """The deterministic predictors of the targets, shape (len(rows), n_deterministic)."""
+        predictors = self.deterministic[self.rows]
+        return predictors if self.weights is None else predictors * self.root_weights
 
     def predictors(self) -> np.ndarray:
         """All lags side by side, as a new array of shape (len(rows), n_series·lags)."""
@@ -111,7 +141,7 @@ class Design:
 
     def on_deterministic(self, targets: np.ndarray) -> np.ndarray:
         """Regress each series' observed targets on the deterministic predictors: (n_deterministic, n_series)."""
-        predictors = self.deterministic[self.rows]
+        predictors = self.known
         slopes = np.zeros((predictors.shape[1], targets.shape[1]))
         for positions, series in self.patterns:
             slopes[:, series] = pseudo_inverse(predictors[positions]) @ targets[positions][:, series]
@@ -119,7 +149,7 @@ class Design:
 
     def less_deterministic(self, targets: np.ndarray) -> np.ndarray:
         """What `on_deterministic` leaves of the targets, and zero where they are missing."""
-        return self.masked(targets - self.deterministic[self.rows] @ self.on_deterministic(targets))
+        return self.masked(targets - self.known @ self.on_deterministic(targets))
 
     def errors(self, coef: np.ndarray) -> np.ndarray:
         """Targets less the lags' part of their prediction."""
@@ -139,7 +169,7 @@ class Design:
     @cached_property
     def basis(self) -> np.ndarray:
         """An orthonormal basis of the deterministic predictors."""
-        predictors = self.deterministic[self.rows]
+        predictors = self.known
         if predictors.shape[1] > 1 or not predictors.any(axis=0).all():
             predictors, _ = np.linalg.qr(independent(predictors))
         return (predictors / np.linalg.norm(predictors, axis=0)).astype(self.values.dtype)
@@ -172,8 +202,17 @@ class Design:
         cross /= n_rows
         return LeastSquares(gram, cross, np.maximum(energy, 0) / n_rows, gap_rows, gaps)
 
+    def loss_like(self, other: LeastSquares) -> LeastSquares:
+        """`loss`, with the predictors' moments taken from the loss of a design that differs only in its offset."""
+        targets = self.less_deterministic(self.lagged(0)).astype(self.values.dtype)
+        cross = np.hstack([targets.T @ self.lagged(lag) for lag in range(1, self.lags + 1)]) / len(targets)
+        return replace(other, cross=cross, energy=np.square(targets).mean(axis=0, dtype=float))
+
     def _products(self) -> tuple[np.ndarray, np.ndarray]:
         """XᵀX and YᵀX. Blocks along a diagonal differ only by the rows at the ends of runs, so few need a product."""
+        if self.weights is not None or self.offset is not None:
+            predictors = self.predictors()
+            return predictors.T @ predictors, self.lagged(0).T @ predictors
         n_series, n_features = self.shape
         gram = np.empty((n_features, n_features), self.values.dtype)
         cross = np.empty(self.shape, self.values.dtype)

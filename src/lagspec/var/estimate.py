@@ -1,6 +1,6 @@
 """From solved coefficients of the scaled series to a process in the data's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,13 @@ from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Structure
 from lagspec.var.dependence import identities, obeying
 from lagspec.var.design import Design, by_lag, pseudo_inverse
+from lagspec.var.forecast.conditions import MOST_ROWS, Conditions, one_step_errors, standardized
 from lagspec.var.forecast.origin import Tail
-from lagspec.var.forecast.predictor import Predictor
+from lagspec.var.forecast.predictor import Predictor, checksum, last_recording
 from lagspec.var.forecast.uncertainty import Uncertainty
+from lagspec.var.forecast.volatility import Volatility
 from lagspec.var.noise import Noise
+from lagspec.var.preparation import Prepared, by_row
 from lagspec.var.process import VARProcess
 from lagspec.var.sample import Sample
 from lagspec.var.selection.folds import degrees_of_freedom
@@ -30,6 +33,7 @@ class Solved:
     Attributes
     ----------
     design : Design
+        What it was fitted on.
     structures : list of Structure
         With their penalties set; none for least squares.
     parts : list of arrays of shape `design.shape`
@@ -38,6 +42,8 @@ class Solved:
         None if nothing was tuned.
     n_iter, converged
         How the final solver ended.
+    used : array of shape (n_series,), or None
+        The degrees of freedom that each series' lags took, where the structures cannot tell them from the parts.
     """
 
     design: Design
@@ -46,6 +52,7 @@ class Solved:
     selection: Selection | None = None
     n_iter: int = 0
     converged: bool = True
+    used: np.ndarray | None = None
 
 
 class Estimate:
@@ -54,23 +61,49 @@ class Estimate:
     Parameters
     ----------
     solved : Solved
-    sample : Sample
-        What it was fitted to. Nothing is kept that the caller could change.
+    sample, prepared
+        What it was fitted to, as given and as prepared. Nothing is kept that the caller could change.
+
+    Attributes
+    ----------
+    design : Design
+        The scaled series as they were observed, less their recordings' levels, with every row weighted alike.
+    coef, coefs : arrays
+        The coefficients, of the scaled series and in the data's units.
     """
 
-    def __init__(self, solved: Solved, sample: Sample) -> None:
-        series = sample.series
+    def __init__(self, solved: Solved, sample: Sample, prepared: Prepared) -> None:
         self.solved = solved
-        self.design = solved.design
-        self.names = series.names
+        self.design = solved.design.as_observed()
+        self.names = sample.series.names
         self.exog_names = sample.exog_names
-        self.times = sample.times
+        self.has_intercept = prepared.has_intercept
+        self.terms = prepared.terms
+        self.levels = prepared.levels
         self.parts = _without_constant_series(solved.parts, self.design)
         self.coef = total(self.parts)
         self.coefs = self.in_units(self.coef)
-        clock = series.times[-1]
-        first = len(series.values) - len(clock)
-        self.tail = Tail.of(series.values[first:], sample.exog[first:], clock, series.starts - first, self.design.lags)
+        values, starts = last_recording(sample.series)
+        self.tail = Tail.of(values, sample.exog[-len(values) :], sample.series.times[-1], starts, self.design.lags)
+        self._first_row = checksum(values[0])
+        self._layout = replace(sample.series, values=np.empty((0, 0)))
+
+    def sample(self) -> Sample:
+        """The training data again, to the precision of the fit."""
+        design = self.design
+        values = design.values * design.spread + design.mean
+        if self.levels is not None:
+            values += by_row(self.levels, self._layout)
+        if design.missing is not None:
+            values[design.missing] = np.nan
+        exog = design.deterministic[:, self.has_intercept + len(self.terms.names) :]
+        return Sample(replace(self._layout, values=values), exog, self.exog_names)
+
+    @property
+    def times(self) -> pd.Index:
+        """The label of every row."""
+        first, *others = self._layout.times
+        return first.append(others)
 
     def in_units(self, coef: np.ndarray) -> np.ndarray:
         """[A₁ … A_lags] of the scaled series, as the data's array of shape (lags, n_series, n_series)."""
@@ -84,24 +117,36 @@ class Estimate:
     @cached_property
     def process(self) -> VARProcess:
         design = self.design
-        slopes = design.deterministic_coefs(self.coef) * design.spread
-        intercept = design.mean - (self.coefs @ design.mean).sum(axis=0)
-        if self._has_intercept:
-            intercept += slopes[0]
-        exog_coefs = pd.DataFrame(slopes[self._has_intercept :].T, self.names, self.exog_names)
-        # A shrunken fit predicts a total slightly differently from its terms, but the total has no shock of its own.
-        shocks = obeying(self.residuals / design.spread / np.sqrt(self._n_spare), identities(design))
-        noise = Noise.from_rows(shocks * design.spread)
-        return VARProcess(self.coefs, intercept, noise, self.names, exog_coefs=exog_coefs)
+        slopes = self._slopes * design.spread
+        constant, of_terms, of_exog = np.split(slopes, np.cumsum([self.has_intercept, len(self.terms.names)]))
+        intercept = design.mean - (self.coefs @ design.mean).sum(axis=0) + constant.sum(axis=0)
+        return VARProcess(
+            self.coefs,
+            intercept,
+            self._noise(),
+            self.names,
+            exog_coefs=pd.DataFrame(of_exog.T, self.names, self.exog_names),
+            terms=self.terms,
+            term_coefs=of_terms.T,
+            sampling_rate=self._layout.sampling_rate or 1,
+        )
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.process, self._uncertainty(), self.tail)
+        uncertainty = self._uncertainty()
+        sample = self.sample()
+        values, starts = last_recording(sample.series)
+        first = max(len(values) - MOST_ROWS, 0)
+        known = self.process.deterministic(self.tail.clock[first:], sample.exog[first - len(values) :])
+        errors = one_step_errors(values[first:], known, starts - first, self.process, uncertainty.level)
+        conditions = Conditions.of(errors, self.process, uncertainty)
+        return Predictor(self.process, uncertainty, self.tail, conditions, self._first_row)
 
     @cached_property
     def residuals(self) -> np.ndarray:
         """In the data's units, and zero where the target is missing."""
-        return self.design.residuals(self.coef) * self.design.spread
+        design = self.design
+        return design.masked(design.errors(self.coef) - design.known @ self._slopes) * design.spread
 
     @property
     def scale(self) -> np.ndarray:
@@ -122,43 +167,69 @@ class Estimate:
         """The sum of all other structures' parts."""
         return self._sum_of_parts(is_low_rank=False)
 
+    @cached_property
+    def n_parameters(self) -> np.ndarray:
+        """The degrees of freedom spent on each series, leaving at least one."""
+        used = self.solved.used
+        if used is None:
+            used = degrees_of_freedom(self.solved.structures, self.parts)
+        return np.minimum(used + self.design.deterministic.shape[1], np.maximum(self.design.counts - 1, 0))
+
     def _sum_of_parts(self, is_low_rank: bool) -> np.ndarray:
         pairs = zip(self.solved.structures, self.parts, strict=False)
         parts = [part for structure, part in pairs if isinstance(structure, LowRank) == is_low_rank]
         return self.in_units(total(parts)) if parts else np.zeros_like(self.coefs)
 
-    @property
-    def _has_intercept(self) -> bool:
-        return self.design.deterministic.shape[1] > len(self.exog_names)
-
     @cached_property
-    def _n_parameters(self) -> np.ndarray:
-        """The degrees of freedom spent on each series, leaving at least one."""
-        used = degrees_of_freedom(self.solved.structures, self.parts) + self.design.deterministic.shape[1]
-        return np.minimum(used, np.maximum(self.design.counts - 1, 0))
+    def _slopes(self) -> np.ndarray:
+        return self.solved.design.deterministic_coefs(self.coef)
 
     @property
     def _n_spare(self) -> np.ndarray:
-        return np.maximum(self.design.counts - self._n_parameters, 1)
+        return np.maximum(self.design.counts - self.n_parameters, 1)
+
+    def _noise(self) -> Noise:
+        fitted = self.solved.design
+        shocks = self.residuals / fitted.spread if fitted is self.design else _robust_shocks(fitted, self.coef)
+        # A shrunken fit predicts a total slightly differently from its terms, but the total has no shock of its own.
+        return Noise.from_rows(obeying(shocks / np.sqrt(self._n_spare), identities(self.design)) * fitted.spread)
 
     def _uncertainty(self) -> Uncertainty:
         design = self.design
-        predictors = design.deterministic[design.rows, self._has_intercept :]
-        centre = predictors.mean(axis=0) * self._has_intercept
+        predictors = design.known[:, self.has_intercept :]
+        centre = predictors.mean(axis=0) * self.has_intercept
         whitener = np.linalg.qr(pseudo_inverse(predictors - centre).T).R.T
         # Akaike's final prediction error, but for those predictors, whose own leverage is known in each row.
-        n_averaged = np.maximum(self._n_parameters - predictors.shape[1], 0)
+        n_averaged = np.maximum(self.n_parameters - predictors.shape[1], 0)
         cost = COST_OF_SEARCH if self._has_searched_support() else 1
         inflation = np.sqrt(1 + cost * n_averaged / self._n_spare)
         level = design.mean + design.values.mean(axis=0, dtype=float) * design.spread
         spread = design.values.std(axis=0, dtype=float) * design.spread
-        return Uncertainty(len(design.rows), inflation, level, spread, centre, whitener)
+        errors = standardized(self.residuals * np.sqrt(design.counts / self._n_spare), self.process)
+        if design.observed is not None:
+            errors[~design.observed] = np.nan
+        volatility = Volatility.fit(errors)
+        return Uncertainty(len(design.rows), inflation, level, spread, centre, whitener, self._between(), volatility)
+
+    def _between(self) -> np.ndarray:
+        if self.levels is None:
+            return np.zeros(self.design.n_series)
+        intercepts = self.levels - self.levels @ self.coefs.sum(axis=0).T
+        return np.nan_to_num(np.square(standardized(intercepts, self.process)).mean(axis=0))
 
     def _has_searched_support(self) -> bool:
         selection = self.solved.selection
         if selection is None or len(selection.chosen.alphas) < 2:
             return False
-        return any(np.ndim(structure.weights) == 2 for structure in self.solved.structures)
+        return not all(isinstance(structure, LowRank) for structure in self.solved.structures)
+
+
+def _robust_shocks(design: Design, coef: np.ndarray) -> np.ndarray:
+    """Residuals of a clipped, weighted design: its correlations, and the variances that it has without weights."""
+    weighted = design.residuals(coef)
+    unweighted = weighted / design.root_weights
+    sizes = np.linalg.norm(weighted, axis=0)
+    return weighted * (np.linalg.norm(unweighted, axis=0) / np.where(sizes > 0, sizes, 1))
 
 
 def _without_constant_series(parts: list[np.ndarray], design: Design) -> list[np.ndarray]:

@@ -42,6 +42,13 @@ class VAR(BaseEstimator):
         By default up to 12, as the rows allow.
     fit_intercept : bool
         Whether the model has the constant c.
+    trend : {"auto", True, False}
+        Whether the series follow a straight line in time.
+    seasons : "auto", False, a period in rows, or a list of periods
+        Patterns that repeat, such as 12 in monthly rows. Daily rows may also have an effect for each weekday.
+    recording_means : {"auto", True, False}
+        Whether each recording has a level of its own. For this and the last two, "auto" decides from the data if the
+        penalty is tuned, and means False for least squares or a given alpha or radius.
     standardize : bool
         Apply the structure to series of unit variance, so that units do not matter.
     own_lags : {"auto", "penalized", "free"}
@@ -80,6 +87,9 @@ class VAR(BaseEstimator):
         *,
         max_lags: int | None = None,
         fit_intercept: bool = True,
+        trend: bool | str = "auto",
+        seasons: Any = "auto",
+        recording_means: bool | str = "auto",
         standardize: bool = True,
         own_lags: str = "auto",
         lag_decay: float = 0,
@@ -93,6 +103,9 @@ class VAR(BaseEstimator):
         self.lags = lags
         self.max_lags = max_lags
         self.fit_intercept = fit_intercept
+        self.trend = trend
+        self.seasons = seasons
+        self.recording_means = recording_means
         self.standardize = standardize
         self.own_lags = own_lags
         self.lag_decay = lag_decay
@@ -124,7 +137,7 @@ class VAR(BaseEstimator):
         warn_about_data(estimate)
         return self
 
-    def forecast(self, steps: int, *, exog: Any = None, history: Any = None) -> pd.DataFrame:
+    def forecast(self, steps: int, *, exog: Any = None, history: Any = None, given: Any = None) -> pd.DataFrame:
         """The expected next rows.
 
         Parameters
@@ -136,6 +149,9 @@ class VAR(BaseEstimator):
             rows of them come first.
         history : table, optional
             The rows to continue, in place of the fitted data.
+        given : table, optional
+            What is known of the next rows already, or assumed of them, and NaN elsewhere. It may leave out series
+            and rows. The other values are forecast given these.
 
         Returns
         -------
@@ -143,14 +159,19 @@ class VAR(BaseEstimator):
             With the next dates.
         """
         self._warn_if_unstable("forecasts")
-        return self.predictor_.forecast(steps, exog, history)
+        return self.predictor_.forecast(steps, exog, history, given)
 
-    def forecast_interval(self, steps: int, level: float = 0.95, *, exog: Any = None, history: Any = None) -> Interval:
-        """Forecasts with bounds that allow for the noise, for gaps in the last rows, and for the coefficients' error.
+    def forecast_interval(
+        self, steps: int, level: float = 0.95, *, exog: Any = None, history: Any = None, given: Any = None
+    ) -> Interval:
+        """Forecasts with bounds.
+
+        The bounds allow for the current volatility, for the residuals' real tails, for gaps in the last rows, and for
+        the error in the coefficients.
 
         Parameters
         ----------
-        steps, exog, history
+        steps, exog, history, given
             As for `forecast`.
         level : float
             The probability that a value lies between its bounds.
@@ -161,14 +182,16 @@ class VAR(BaseEstimator):
             The frames `mean`, `lower` and `upper`.
         """
         self._warn_if_unstable("forecasts")
-        return self.predictor_.interval(steps, level, exog, history)
+        return self.predictor_.interval(steps, level, exog, history, given)
 
-    def forecast_paths(self, steps: int, n_paths: int, *, exog: Any = None, random_state: Any = None) -> np.ndarray:
+    def forecast_paths(
+        self, steps: int, n_paths: int, *, exog: Any = None, given: Any = None, random_state: Any = None
+    ) -> np.ndarray:
         """Draws from the distribution behind `forecast_interval`.
 
         Parameters
         ----------
-        steps, exog
+        steps, exog, given
             As for `forecast`.
         n_paths : int
             The number of draws.
@@ -180,7 +203,7 @@ class VAR(BaseEstimator):
         array, shape (n_paths, steps, n_series)
         """
         self._warn_if_unstable("forecasts")
-        return self.predictor_.paths(steps, n_paths, exog, random_state)
+        return self.predictor_.paths(steps, n_paths, exog, given, random_state)
 
     def simulate(self, n_times: int, *, exog: Any = None, random_state: Any = None) -> pd.DataFrame:
         """A random continuation of the fitted data, with Gaussian noise.

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from lagspec.checks import DataWarning, whole_number
+from lagspec.var.forecast.conditions import one_step_errors
 from lagspec.var.forecast.origin import filter_gaps, first_needed
 from lagspec.var.forecast.predictor import Predictor
 from lagspec.var.sample import Sample
@@ -189,6 +190,19 @@ def _forecast_together(predictor: Predictor, sample: Sample, origins: np.ndarray
             if first + last in positions:
                 recent[positions[first + last]] = completed
     ahead = np.minimum(origins[:, None] + np.arange(1, steps + 1), len(values) - 1)
-    forecasts = process.run(known[ahead].transpose(1, 2, 0), recent.transpose(1, 2, 0)).transpose(2, 0, 1)
+    inputs = known[ahead] + _shifts(predictor, sample, known, origins)[:, None]
+    forecasts = process.run(inputs.transpose(1, 2, 0), recent.transpose(1, 2, 0)).transpose(2, 0, 1)
     forecasts[~has_lags] = np.nan
     return forecasts
+
+
+def _shifts(predictor: Predictor, sample: Sample, known: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    """The own intercept of each origin's recording, from its rows up to that origin."""
+    uncertainty = predictor.uncertainty
+    series = sample.series
+    if not uncertainty.between.any():
+        return np.zeros((len(origins), 1))
+    errors = series.split(one_step_errors(series.values, known, series.starts, predictor.process, uncertainty.level))
+    sums = np.vstack([np.nancumsum(part, axis=0) for part in errors])
+    counts = np.vstack([np.cumsum(~np.isnan(part), axis=0) for part in errors])
+    return uncertainty.weight_of_residual(counts[origins]) * sums[origins]

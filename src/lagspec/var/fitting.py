@@ -16,6 +16,7 @@ from lagspec.var.estimate import Estimate, Solved
 from lagspec.var.least_squares import fit_ordinary
 from lagspec.var.penalties import Weighting
 from lagspec.var.precision import bytes_needed, choose_precision, needs_double_precision
+from lagspec.var.preparation import Prepared
 from lagspec.var.sample import Sample
 from lagspec.var.selection.lags import select_lags
 from lagspec.var.selection.result import Selection
@@ -29,18 +30,20 @@ def fit_var(sample: Sample, settings: Settings) -> Estimate:
     """Fit a VAR to a checked sample, with the checked parameters of `VAR`."""
     n_times, n_series = sample.series.values.shape
     n_features = n_series * (USUAL_LAGS if settings.lags == "auto" else settings.lags)
+    structures = settings.structures_for(sample.series.names)
+    is_tuned = any(structure.was_tuned or not structure.is_set for structure in structures)
     with threads_for(n_series * n_features * max(n_times, n_features)):
-        solved = _select_and_solve(sample, settings)
+        prepared = Prepared.of(sample, settings, is_tuned)
+        solved = _select_and_solve(prepared, structures, settings)
     if not solved.converged:
         message = f"The solver did not converge in {solved.n_iter} iterations; raise max_iter or the penalty."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    return Estimate(solved, sample)
+    return Estimate(solved, sample, prepared)
 
 
-def _select_and_solve(sample: Sample, settings: Settings) -> Solved:
-    structures = settings.structures_for(sample.series.names)
-    designs = _Designs(sample, structures, settings)
-    orders = settings.orders_for(structures, sample.series, designs.deterministic.shape[1])
+def _select_and_solve(prepared: Prepared, structures: list[Structure], settings: Settings) -> Solved:
+    designs = _Designs(prepared, structures, settings)
+    orders = settings.orders_for(structures, prepared.series, designs.deterministic.shape[1])
     design = designs.at(orders[-1])
     if not len(design.rows):
         raise ValueError(f"No row has {design.lags} earlier row(s) to be predicted from; the series are too short.")
@@ -76,12 +79,11 @@ def _solve(design: Design, designs: "_Designs", selection: Selection | None) -> 
 class _Designs:
     """A sample's design at any number of lags. The series are scaled again only if the precision changes."""
 
-    def __init__(self, sample: Sample, structures: list[Structure], settings: Settings) -> None:
-        self.series = sample.series
+    def __init__(self, prepared: Prepared, structures: list[Structure], settings: Settings) -> None:
+        self.series = prepared.series
         self.structures = structures
         self.settings = settings
-        constant = np.ones((len(sample.exog), int(settings.fit_intercept)))
-        self.deterministic = np.hstack([constant, sample.exog])
+        self.deterministic = prepared.deterministic
         self.last: Design | None = None
 
     def at(self, lags: int, dtype: type | None = None) -> Design:

@@ -29,7 +29,7 @@ def fit_ordinary(design: Design) -> np.ndarray:
             f"Least squares needs more than {n_parameters} usable rows for each of {n_series} series at "
             f"{design.lags} lag(s), and has {design.counts.min()}. Use a structure, such as VAR('sparse')."
         )
-    predictors = np.hstack([obeying(design.predictors(), identities(design)), design.deterministic[design.rows]])
+    predictors = np.hstack([obeying(design.predictors(), identities(design)), design.known])
     targets = design.lagged(0)
     coef = np.empty(design.shape)
     for positions, series in design.patterns:

@@ -7,6 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 ROUNDING = 1e-6  # how far a given correlation matrix may be from symmetric and positive semidefinite
+# Correlations shrink as if this many rows for each series had shown none. It was chosen on FRED-MD's nowcasts,
+# where half or twice as many do nearly as well.
+ROWS_PER_SERIES = 2
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,6 @@ class Noise:
         """
         n_series = len(self.factor)
         correlation = self.unit_factor @ self.unit_factor.T
-        correlation *= n_rows / (n_rows + n_series)
+        correlation *= n_rows / (n_rows + ROWS_PER_SERIES * n_series)
         np.fill_diagonal(correlation, 1)
         return Noise(self.spread[:, None] * np.linalg.cholesky(correlation))

@@ -13,6 +13,7 @@ from lagspec.checks import whole_number
 from lagspec.var.measures import responses, spectra, spillovers
 from lagspec.var.measures.frequencies import checked_rate
 from lagspec.var.noise import Noise
+from lagspec.var.terms.columns import Terms
 
 # Products with a matrix this large are quicker in sparse form if under this share of it is non-zero.
 LEAST_SPARSE_SIZE = 2**15
@@ -25,7 +26,7 @@ WARM_UP = (100, 10_000)  # the least and the most rows of it
 
 
 class VARProcess:
-    """The process xₜ = intercept + A₁xₜ₋₁ + … + A_lags xₜ₋lags + B·exogₜ + noise (Lütkepohl 2005, chapter 2).
+    """The process xₜ = intercept + termsₜ + A₁xₜ₋₁ + … + A_lags xₜ₋lags + B·exogₜ + noise (Lütkepohl 2005).
 
     Parameters
     ----------
@@ -39,12 +40,16 @@ class VARProcess:
         The series' names; by default their positions.
     exog_coefs : DataFrame, shape (n_series, n_exog), optional
         B, with a named column for each exogenous series.
+    terms : Terms, optional
+        A trend and seasons.
+    term_coefs : array, shape (n_series, len(terms.names)), optional
+        Their coefficients.
     sampling_rate : float
         Rows a second, which puts frequencies in hertz. At 1 they are in cycles per row.
 
     Attributes
     ----------
-    coefs, intercept, noise_covariance, names, exog_coefs, sampling_rate
+    coefs, intercept, noise_covariance, names, exog_coefs, terms, term_coefs, sampling_rate
         As above.
     lags, n_series : int
     """
@@ -57,6 +62,8 @@ class VARProcess:
         names: Any = None,
         *,
         exog_coefs: Any = None,
+        terms: Terms | None = None,
+        term_coefs: Any = None,
         sampling_rate: float = 1,
     ) -> None:
         self.coefs = _checked_coefs(coefs)
@@ -65,6 +72,11 @@ class VARProcess:
         self.names = _checked_names(names, self.n_series)
         self.intercept = _checked_intercept(intercept, self.n_series)
         self.noise = Noise.of(noise_covariance, self.n_series)
+        self.terms = terms or Terms()
+        self.term_coefs = np.array([] if term_coefs is None else term_coefs, float)
+        if self.term_coefs.size != self.n_series * len(self.terms.names):
+            raise ValueError("term_coefs must have a row for each series, and a column for each of the terms' names.")
+        self.term_coefs = self.term_coefs.reshape(self.n_series, len(self.terms.names))
         self.sampling_rate = checked_rate(sampling_rate)
         self.exog_coefs = pd.DataFrame(np.empty((self.n_series, 0)) if exog_coefs is None else exog_coefs)
         if len(self.exog_coefs) != self.n_series:
@@ -118,7 +130,7 @@ class VARProcess:
         return rows
 
     def deterministic(self, times: pd.Index, exog: np.ndarray | None = None) -> np.ndarray:
-        """The part of some rows that is known in advance: the intercept and the exogenous series' effect.
+        """The part of some rows that is known in advance: the intercept, the terms and the exogenous series.
 
         Parameters
         ----------
@@ -131,13 +143,13 @@ class VARProcess:
         -------
         array, shape (len(times), n_series)
         """
-        known = np.tile(self.intercept, (len(times), 1))
+        known = self.intercept + self.terms.columns(times) @ self.term_coefs.T
         if exog is not None and exog.size:
             known += exog @ self.exog_coefs.to_numpy().T
         return known
 
     def simulate(self, n_times: int, *, random_state: Any = None) -> pd.DataFrame:
-        """Draw rows with Gaussian noise, and with any exogenous series at zero.
+        """Draw rows with Gaussian noise, and without any trend, seasons or exogenous series.
 
         A stable process is first run until it has forgotten its start. Any other starts from zero.
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from lagspec.series import Recordings, as_recordings
+from lagspec.series import Recordings, as_recordings, match_rows
 
 NO_NAMES = pd.RangeIndex(0)
 
@@ -33,13 +33,7 @@ class Sample:
         series = as_recordings(X)
         if exog is None:
             return cls(series, np.empty((len(series.values), 0)), NO_NAMES)
-        known = as_recordings(exog)
-        if [len(times) for times in known.times] != [len(times) for times in series.times]:
-            raise ValueError(f"exog must have a row for each row of the series ({len(series.values)} in all).")
-        for own, other in zip(series.times, known.times, strict=True):
-            is_dated = isinstance(other, pd.DatetimeIndex | pd.PeriodIndex) and series.is_frame
-            if (is_dated or series.was_sorted or known.was_sorted) and not own.equals(other):
-                raise ValueError("exog must have the same dates as the series.")
+        known = match_rows(series, exog, "exog")
         return cls(series, complete_exog(known), known.names)
 
     @property

@@ -1,24 +1,27 @@
 """A fitted VAR without its training data, and its place in the format of saved models."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from lagspec.optim.structures import NAMED, Structure, as_structures
+from lagspec.var.forecast.conditions import Conditions
 from lagspec.var.forecast.origin import Tail
 from lagspec.var.forecast.predictor import Predictor
 from lagspec.var.forecast.uncertainty import Uncertainty
+from lagspec.var.forecast.volatility import Volatility
 from lagspec.var.noise import Noise
 from lagspec.var.process import VARProcess
+from lagspec.var.terms import Terms
 
 
 @dataclass(frozen=True)
 class Saved:
     """What a loaded model has in place of an `Estimate`.
 
-    The names of the fields of `Uncertainty` and `Tail` are keys in saved files, so they must not change.
+    The names of the fields of `Uncertainty`, `Volatility`, `Conditions` and `Tail` are keys in saved files.
     """
 
     predictor: Predictor
@@ -42,8 +45,13 @@ class Saved:
             "noise_factor": process.noise.factor,
             "names": process.names,
             "exog_coefs": process.exog_coefs,
-            "uncertainty": _by_field(self.predictor.uncertainty),
-            "tail": _by_field(self.predictor.tail),
+            "terms": process.terms.to_state(),
+            "term_coefs": process.term_coefs,
+            "sampling_rate": process.sampling_rate,
+            "uncertainty": asdict(self.predictor.uncertainty),
+            "conditions": asdict(self.predictor.conditions),
+            "first_row": self.predictor.first_row,
+            "tail": asdict(self.predictor.tail),
             "sparse": None if is_all_sparse else self.sparse,
             "low_rank": self.low_rank,
             "scale": self.scale,
@@ -54,9 +62,20 @@ class Saved:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The inverse of `to_state`."""
-        noise = Noise(state["noise_factor"])
-        process = VARProcess(state["coefs"], state["intercept"], noise, state["names"], exog_coefs=state["exog_coefs"])
-        predictor = Predictor(process, Uncertainty(**state["uncertainty"]), Tail(**state["tail"]))
+        process = VARProcess(
+            state["coefs"],
+            state["intercept"],
+            Noise(state["noise_factor"]),
+            state["names"],
+            exog_coefs=state["exog_coefs"],
+            terms=Terms.from_state(state["terms"]),
+            term_coefs=state["term_coefs"],
+            sampling_rate=state["sampling_rate"],
+        )
+        volatility = Volatility(**state["uncertainty"]["volatility"])
+        uncertainty = Uncertainty(**state["uncertainty"] | {"volatility": volatility})
+        conditions = Conditions(**state["conditions"])
+        predictor = Predictor(process, uncertainty, Tail(**state["tail"]), conditions, state["first_row"])
         sparse = process.coefs if state["sparse"] is None else state["sparse"]
         return cls(predictor, sparse, state["low_rank"], state["scale"], state["path"], state["summary"])
 
@@ -69,14 +88,19 @@ def structure_to_state(structure: Any) -> Any:
     structures = as_structures(structure)
     if not all(type(member) in names for member in structures):
         return " + ".join(type(member).__name__ for member in structures)
-    return [{"name": names[type(member)], "settings": member.get_params()} for member in structures]
+    return [
+        {"name": names[type(member)], "settings": member.get_params(deep=False), "was_tuned": member.was_tuned}
+        for member in structures
+    ]
 
 
 def structure_from_state(state: Any) -> Any:
     """The inverse of `structure_to_state`."""
     if not isinstance(state, list):
         return state
-    return sum_of([NAMED[member["name"]](**member["settings"]) for member in state])
+    return sum_of(
+        [NAMED[member["name"]](**member["settings"]).replace(was_tuned=member["was_tuned"]) for member in state]
+    )
 
 
 def sum_of(structures: list[Structure]) -> Any:
@@ -84,7 +108,3 @@ def sum_of(structures: list[Structure]) -> Any:
     if not structures:
         return None
     return sum(structures[1:], structures[0])
-
-
-def _by_field(instance: Any) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(instance)}

@@ -28,6 +28,9 @@ class Settings:
     lags: Any
     max_lags: int | None
     fit_intercept: bool
+    trend: bool | str
+    seasons: Any
+    recording_means: bool | str
     standardize: bool
     own_lags: str
     lag_decay: float
@@ -39,6 +42,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         one_of("own_lags", self.own_lags, ("auto", "penalized", "free"))
+        one_of("trend", self.trend, ("auto", True, False))
+        one_of("recording_means", self.recording_means, ("auto", True, False))
         one_of("adaptive", self.adaptive, ("auto", True, False))
         one_of("criterion", self.criterion, ("auto", *CRITERIA))
         whole_number("max_iter", self.max_iter)

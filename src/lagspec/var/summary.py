@@ -20,6 +20,10 @@ def summarize(estimate: Estimate) -> str:
     process = estimate.process
     lines = [f"VAR with {design.lags} lag(s): {design.n_series} series, {len(design.rows)} usable rows"]
     lines += _describe_structures(estimate)
+    if estimate.terms.names:
+        lines.append(f"The series have {estimate.terms.describe()}")
+    if estimate.levels is not None:
+        lines.append(f"Each of the {len(estimate.levels)} recordings has its own mean")
     lines.append(f"Spectral radius {process.spectral_radius:.3f}: {'stable' if process.is_stable else 'UNSTABLE'}")
     explained = _explained(estimate)
     if len(explained):

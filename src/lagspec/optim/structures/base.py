@@ -4,7 +4,7 @@ Proximal maps and projections follow Parikh and Boyd (2014), Proximal Algorithms
 """
 
 from collections.abc import Callable
-from copy import copy
+from copy import copy, deepcopy
 from numbers import Real
 from typing import Any, Self
 
@@ -35,10 +35,15 @@ class Structure(BaseEstimator):
         One for each magnitude, 1 by default. 0 leaves a magnitude free, and infinity holds it at zero.
     """
 
+    was_tuned = False  # true in a `VAR.structure_` that tuning chose, so that a refit prepares the data as it did
+
     def __init__(self, alpha: float | None = None, radius: float | None = None, weights: Any = None) -> None:
         self.alpha = alpha
         self.radius = radius
         self.weights = weights
+
+    def __sklearn_clone__(self) -> Self:
+        return deepcopy(self)
 
     def decompose(self, x: np.ndarray) -> tuple[np.ndarray, Compose]:
         """Take a matrix apart.

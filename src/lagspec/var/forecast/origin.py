@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular
 
-from lagspec.clock import breaks, following
+from lagspec.clock import breaks, following, label
 from lagspec.var.forecast.uncertainty import Uncertainty
 from lagspec.var.process import VARProcess
 
@@ -16,6 +16,8 @@ from lagspec.var.process import VARProcess
 # by when it has forgotten its own start; but never more than this many rows before the end.
 SETTLING_ROWS = 100
 MOST_ROWS = 5000
+
+NEEDS_PAST_EXOG = "needs its exog. Give exog a row for each row of the history, and then one for each step."
 
 
 @dataclass(frozen=True)
@@ -81,20 +83,18 @@ class Origin:
     loadings: np.ndarray
 
     @classmethod
-    def of(cls, tail: Tail, process: VARProcess, uncertainty: Uncertainty) -> Self:
-        """Estimate the gaps of `tail` under the process."""
+    def of(cls, tail: Tail, shift: np.ndarray, process: VARProcess, uncertainty: Uncertainty) -> Self:
+        """Estimate the gaps of `tail` under the process, with `shift` added to its intercept."""
         lags = process.lags
         if len(tail.values) < lags:
             raise ValueError(f"A forecast starts from {lags} row(s), and the history has {len(tail.values)}.")
         unknown_exog = np.flatnonzero(np.isnan(tail.exog[lags:]).any(axis=1))
         if len(unknown_exog):
-            raise ValueError(
-                f"The history ends with gaps, and estimating them needs exog from {tail.times[lags + unknown_exog[0]]} "
-                "on. Give exog a row for each row of the history, and then one for each step."
-            )
+            first = label(tail.times[lags + unknown_exog[0]])
+            raise ValueError(f"The history ends with gaps, and estimating those from {first} on {NEEDS_PAST_EXOG}")
         rows = tail.values.copy()
         loadings = np.zeros((lags, process.n_series, 0))
-        known = process.deterministic(tail.times, tail.exog)
+        known = process.deterministic(tail.times, tail.exog) + shift
         for last, recent, errors in filter_gaps(tail.values, known, process, uncertainty):
             rows[last + 1 - lags : last + 1] = recent
             if last == len(rows) - 1:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lagspec.var.forecast.volatility import Volatility
 from lagspec.var.noise import Noise
 from lagspec.var.process import VARProcess
 
@@ -24,6 +25,9 @@ class Uncertainty:
         The mean of the deterministic predictors other than the constant.
     whitener : array, shape (n_predictors, n_directions)
         The root of the inverse of their sums of squares and products, about that mean.
+    between : array, shape (n_series,)
+        The variance of the recordings' own intercepts, over that of the noise. It is zero if they share one.
+    volatility : Volatility
     """
 
     n_rows: int
@@ -32,6 +36,8 @@ class Uncertainty:
     spread: np.ndarray
     centre: np.ndarray
     whitener: np.ndarray
+    between: np.ndarray
+    volatility: Volatility
 
     def one_step(self, process: VARProcess, is_conditioned: bool = False) -> Noise:
         """The errors one step ahead. To condition some series on others, their correlations are first shrunk."""
@@ -41,3 +47,10 @@ class Uncertainty:
     def extrapolation(self, predictors: np.ndarray) -> np.ndarray:
         """How far rows of deterministic predictors lie from the fitted ones. A row's squared norm is its leverage."""
         return (predictors - self.centre) @ self.whitener
+
+    def weight_of_residual(self, n_residuals: np.ndarray) -> np.ndarray:
+        """What a recording's sum of residuals is multiplied by, to estimate its own intercept.
+
+        This is the best linear predictor of a random effect. It is also that estimate's variance over the noise's.
+        """
+        return self.between / (1 + n_residuals * self.between)

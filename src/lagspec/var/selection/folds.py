@@ -47,8 +47,8 @@ class Validation(Fold):
         super().__init__(train)
         self.test = test
         dtype = train.values.dtype
-        known = test.deterministic[test.rows]
-        inverse = pseudo_inverse(train.deterministic[train.rows])
+        known = test.known
+        inverse = pseudo_inverse(train.known)
         slopes = np.hstack([inverse @ train.lagged(lag) for lag in range(1, train.lags + 1)])
         self.predictors = (test.predictors() - known @ slopes).T.astype(dtype, order="C")
         self.targets = (test.lagged(0) - known @ train.on_deterministic(train.lagged(0))).T.astype(dtype, order="C")

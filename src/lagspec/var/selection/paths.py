@@ -78,7 +78,7 @@ def search(
 def with_alphas(structures: Sequence[Structure], alphas: np.ndarray) -> list[Structure]:
     """The structures, with each open penalty set to its alpha."""
     return [
-        structure if structure.is_set else structure.replace(alpha=float(alpha))
+        structure if structure.is_set else structure.replace(alpha=float(alpha), was_tuned=True)
         for structure, alpha in zip(structures, alphas, strict=True)
     ]
 

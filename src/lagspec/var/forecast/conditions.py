@@ -1,0 +1,71 @@
+"""What a recording's past errors say of its next rows: its own intercept, and its current volatility."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lagspec.var.forecast.uncertainty import Uncertainty
+from lagspec.var.process import VARProcess
+
+MOST_ROWS = 1000  # older errors have no weight left in the volatility, and add little to an intercept
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The state of one recording.
+
+    Attributes
+    ----------
+    shift : array, shape (n_series,)
+        Its own intercept less the process's.
+    shift_variance : float
+        The variance of that estimate, over the noise's, averaged over the series.
+    variance : array, shape (n_series,)
+        The variance of the next shock, over the usual one.
+    """
+
+    shift: np.ndarray
+    shift_variance: float
+    variance: np.ndarray
+
+    @classmethod
+    def of(cls, errors: np.ndarray, process: VARProcess, uncertainty: Uncertainty) -> Self:
+        """From the recording's last `one_step_errors`."""
+        weight = uncertainty.weight_of_residual(np.count_nonzero(~np.isnan(errors), axis=0))
+        shift = weight * np.nansum(errors, axis=0)
+        variance = uncertainty.volatility.next_variance(standardized(errors - shift, process))
+        return cls(shift, float(weight.mean()), variance)
+
+
+def one_step_errors(
+    values: np.ndarray, known: np.ndarray, starts: np.ndarray, process: VARProcess, level: np.ndarray
+) -> np.ndarray:
+    """Rows less their predictions, and NaN where a value is missing or has too few predecessors.
+
+    Parameters
+    ----------
+    values, known : arrays, shape (n_times, n_series)
+        The rows, and their deterministic part.
+    starts : array of int
+        The rows that begin a stretch.
+    process : VARProcess
+    level : array, shape (n_series,)
+        Stands in for a missing lag of another series. A series has no error in a row that follows its own gap.
+    """
+    lags = process.lags
+    errors = np.full(values.shape, np.nan)
+    if len(values) <= lags:
+        return errors
+    filled = np.ascontiguousarray(np.where(np.isnan(values), level, values).T)
+    predicted = process.lag_effect([filled[:, lags - lag : -lag] for lag in range(1, lags + 1)]).T + known[lags:]
+    errors[lags:] = np.where(np.isnan(values[lags - 1 : -1]), np.nan, values[lags:] - predicted)
+    too_early = (starts[:, None] + np.arange(lags)).ravel()
+    errors[too_early[(too_early >= 0) & (too_early < len(values))]] = np.nan
+    return errors
+
+
+def standardized(errors: np.ndarray, process: VARProcess) -> np.ndarray:
+    """Errors in units of each series' noise, and NaN for a series that has none."""
+    spread = process.noise.spread
+    return errors / np.where(spread > 0, spread, np.nan)

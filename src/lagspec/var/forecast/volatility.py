@@ -1,0 +1,131 @@
+"""How the size of the errors changes over time, and the shape of their tails. All series share one model of each."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from lagspec.kernels import kernel
+
+# The models that are compared: how slowly the average of squares forgets, how much of the variance it decides,
+# and how much of it is the mean over all series.
+MEMORIES = (0.8, 0.9, 0.95, 0.98)
+SHARES = (0.3, 0.6, 0.8, 0.95)
+POOLINGS = (0.0, 0.5, 1.0)
+
+LEAST_EVIDENCE = 20  # twice the gain in log likelihood; the best of these models seldom gains 10 by chance
+LARGEST_SQUARE = 25  # one error of over five standard deviations is an outlier, and says no more of the next
+MOST_ROWS = 2000  # the last rows that the models are compared on,
+MOST_SERIES = 64  # and the number of series
+
+FEWEST_FOR_TAILS = 300  # errors; fewer cannot place a 95% quantile
+KURTOSIS_ERRORS = 4  # standard errors above the Gaussian kurtosis, past which the tails are taken from the data
+LEAST_BEYOND = 10  # errors beyond the highest quantile that is taken from them
+GAUSSIAN_SIZES = np.linspace(0, 4, 41)
+
+
+@dataclass(frozen=True)
+class Volatility:
+    """A GARCH(1, 1) model (Bollerslev 1986) of errors in units of their usual size, with its quantiles.
+
+    The variance of the next error is 1 − share + share × the exponential average of the squares so far.
+
+    Attributes
+    ----------
+    memory, share, pooling : float
+        See `MEMORIES`. With a share of 0 the variance is constant.
+    sizes : array
+        The quantiles of |error|/√variance that stand where `GAUSSIAN_SIZES` do for Gaussian errors.
+    root_mean_square : float
+        That of the same ratio.
+    """
+
+    memory: float
+    share: float
+    pooling: float
+    sizes: np.ndarray
+    root_mean_square: float
+
+    @classmethod
+    def constant(cls) -> Self:
+        """Gaussian errors of constant variance."""
+        return cls(0.0, 0.0, 0.0, GAUSSIAN_SIZES, 1.0)
+
+    @classmethod
+    def fit(cls, errors: np.ndarray) -> Self:
+        """Depart from constant Gaussian errors as far as these, of shape (n_rows, n_series), clearly do.
+
+        They are in units of each series' standard deviation, and NaN where missing.
+        """
+        errors = errors[-MOST_ROWS:, :: errors.shape[1] // MOST_SERIES + 1]
+        is_seen = ~np.isnan(errors)
+        squares = np.minimum(np.square(errors[is_seen]), LARGEST_SQUARE)
+        best = (0.0, 0.0, 0.0)
+        variances = np.ones(len(squares))
+        least = squares.sum() - LEAST_EVIDENCE
+        for memory, pooling in product(MEMORIES, POOLINGS):
+            averages = _averages(errors, memory, pooling)[:-1][is_seen]
+            for share in SHARES:
+                candidate = 1 - share + share * averages
+                deviance = np.sum(np.log(candidate) + squares / candidate)
+                if deviance < least:
+                    best = (memory, share, pooling)
+                    variances = candidate
+                    least = deviance
+        return cls(*best, *_tails(np.abs(errors[is_seen]) / np.sqrt(variances)))
+
+    def next_variance(self, errors: np.ndarray) -> np.ndarray:
+        """Each series' variance in the row after these errors, relative to its usual one."""
+        if not self.share:
+            return np.ones(errors.shape[1])
+        return 1 - self.share + self.share * _averages(errors, self.memory, self.pooling)[-1]
+
+    @property
+    def persistence(self) -> float:
+        """The share of a departure from the usual variance that is expected to be left one row later."""
+        return self.memory + self.share * (1 - self.memory)
+
+    def size(self, gaussian_size: np.ndarray | float, concentration: np.ndarray) -> np.ndarray:
+        """The size of error that is as rare as `gaussian_size` is for Gaussian errors.
+
+        `concentration` is 1 for a single shock, and 1/k for the sum of k equal ones, which is closer to Gaussian.
+        """
+        within = np.interp(gaussian_size, GAUSSIAN_SIZES, self.sizes)
+        single = within * np.maximum(gaussian_size / GAUSSIAN_SIZES[-1], 1)
+        return concentration * single + (1 - concentration) * self.root_mean_square * gaussian_size
+
+
+def _tails(sizes: np.ndarray) -> tuple[np.ndarray, float]:
+    """The `sizes` and `root_mean_square` of `Volatility`, from a sample of absolute errors."""
+    n_errors = len(sizes)
+    if n_errors < FEWEST_FOR_TAILS or not sizes.any():
+        return GAUSSIAN_SIZES, 1.0
+    kurtosis = np.mean(sizes**4) / np.mean(sizes**2) ** 2
+    if kurtosis < 3 + KURTOSIS_ERRORS * (24 / n_errors) ** 0.5:
+        return GAUSSIAN_SIZES, 1.0
+    ordered = np.sort(sizes)[:-LEAST_BEYOND]
+    gaussian = ndtri(0.5 + 0.5 * np.arange(1, len(ordered) + 1) / (n_errors + 1))
+    quantiles = np.interp(GAUSSIAN_SIZES, gaussian, ordered, left=0) * np.maximum(GAUSSIAN_SIZES / gaussian[-1], 1)
+    return quantiles, float(np.sqrt(np.mean(np.minimum(sizes**2, LARGEST_SQUARE))))
+
+
+def _averages(errors: np.ndarray, memory: float, pooling: float) -> np.ndarray:
+    """The exponential average of the squares before each row, and after the last: shape (n_rows + 1, n_series)."""
+    squares = np.minimum(np.square(errors), LARGEST_SQUARE)
+    is_seen = ~np.isnan(squares)
+    common = np.nansum(squares, axis=1, keepdims=True) / is_seen.sum(axis=1, keepdims=True).clip(1)
+    averages = np.ones((len(errors) + 1, errors.shape[1]))
+    _accumulate(np.ascontiguousarray((1 - pooling) * squares + pooling * common), memory, averages)
+    return averages
+
+
+@kernel
+def _accumulate(squares: np.ndarray, memory: float, averages: np.ndarray) -> None:
+    """Fill in all rows of `averages` but the first. A missing square leaves its average as it is."""
+    for row in range(len(squares)):
+        for series in range(squares.shape[1]):
+            before = averages[row, series]
+            square = squares[row, series]
+            averages[row + 1, series] = before if np.isnan(square) else memory * before + (1 - memory) * square

@@ -1,0 +1,204 @@
+"""Whether series hold a trend or a wave that their own dynamics do not explain.
+
+A term must pass two tests. It must improve each series' autoregression, which a random walk's drifting or a damped
+oscillation does not. And it must stand out from the frequencies beside it, which slow swings and rhythms of wandering
+phase do not, however badly a short autoregression describes them.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from lagspec.series import Recordings
+from lagspec.var.terms.columns import waves
+from lagspec.var.terms.levels import centred_by_recording
+
+# Own lags in the autoregressions: enough for two damped oscillations.
+OWN_LAGS = 4
+# A predictor improves forecasts if it explains twice what noise would (Akaike 1974). Every series pays for it.
+WORTHWHILE = 2.0
+# A driftless random walk gives its trend a squared t-ratio above this about once in a thousand.
+TREND_RATIO = 20.0
+# A trend makes up this share of the slow variation. A shift in the mean, which must not be extrapolated, reaches 0.8.
+TREND_SHARE = 0.85
+# A trend's F-ratio is this many times that of the curves that could bend it.
+BEND_RATIO = 10.0
+# The slow variation is that of polynomials up to this degree.
+SLOW_DEGREE = 12
+# A wave is compared with this many Fourier frequencies on each side.
+NEIGHBOURS = 4
+# The periodogram is divided by its median over bands of this many Fourier frequencies.
+BAND = 24
+# The periodogram has this many points for each Fourier frequency, so that no peak falls between two.
+PADDING = 2
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Series, and the terms that have been accepted so far.
+
+    Attributes
+    ----------
+    series : Recordings
+    values : ndarray, shape (n_times, n_series)
+        Some or all of the series, centred in each recording.
+    steps : ndarray, shape (n_times,)
+        The time of each row.
+    accepted : ndarray, shape (n_times, n_terms)
+        The constant and the accepted terms.
+    """
+
+    series: Recordings
+    values: np.ndarray
+    steps: np.ndarray
+    accepted: np.ndarray
+
+    @cached_property
+    def span(self) -> int:
+        """The number of steps from the first row to the last, inclusive."""
+        return round(self.steps.max()) + 1
+
+    @cached_property
+    def ages(self) -> np.ndarray:
+        """The number of rows before each row in its stretch."""
+        starts = self.series.starts
+        return np.arange(len(self.values)) - np.repeat(starts, np.diff(starts, append=len(self.values)))
+
+    def has_trend(self) -> bool:
+        """Whether a straight line in time is real, and worth a coefficient in every series."""
+        degree = min(SLOW_DEGREE, self.span // 4)
+        if degree < 2:
+            return False
+        polynomials = np.polynomial.legendre.legvander(2 * self.steps / self.steps.max() - 1, degree)[:, 1:]
+        polynomials = centred_by_recording(polynomials, self.series)
+        slow = np.square(np.linalg.qr(_less(polynomials, self.accepted))[0].T @ self.values)
+        is_straight = slow[0] > TREND_SHARE * slow.sum(axis=0)
+        if not is_straight.any():
+            return False
+        line = polynomials[:, :1]
+        ratios = self._gains(line, lags=1)
+        bends = replace(self, accepted=np.hstack([self.accepted, line]))._gains(polynomials[:, 1:4], lags=1)
+        is_moving = ratios > TREND_RATIO
+        is_trending = is_moving & is_straight & (ratios > BEND_RATIO * bends)
+        # Series that move in another way speak against the few that look straight by chance.
+        gain = np.mean(ratios * is_trending)
+        return bool(gain > WORTHWHILE and gain > np.mean(ratios * (is_moving & ~is_trending)))
+
+    def has_wave(self, frequency: float, surprise: float) -> bool:
+        """Whether a wave is real, at a chance of about exp(−surprise) of saying so of noise, and worthwhile."""
+        wave = waves(self.steps, frequency)
+        others = _less(self._whitened, wave)
+        offsets = np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
+        beside = frequency + offsets / self.span
+        beside = self._transform(others, beside[(beside > 0.5 / self.span) & (beside < 0.5)])
+        noise = np.mean(np.abs(beside) ** 2, axis=0) + 1e-12
+        prominence = np.abs(self._transform(self._whitened, np.array([frequency]))[0]) ** 2 / noise
+        # Series that move together count as one. The form of the bound is Laurent and Massart's (2000).
+        coherence = max(_coherence(beside / np.sqrt(noise)), self._correlation)
+        bar = max(WORTHWHILE, 1 + 1.5 * surprise * coherence)
+        return bool(prominence.mean() > bar and self._gains(wave, OWN_LAGS).mean() > bar)
+
+    def peaks(self) -> np.ndarray:
+        """The frequencies, in cycles a step, at which the series' mean periodogram stands out; highest first."""
+        grid = np.zeros((self.span, self.values.shape[1]), np.float32)
+        places = np.rint(self.steps).astype(int)
+        if (np.diff(places) > 0).all():
+            grid[places] = self._whitened
+        else:
+            np.add.at(grid, places, self._whitened.astype(np.float32))
+        length = 2 * fft.next_fast_len(PADDING * self.span // 2 + 1, real=True)
+        power = np.abs(fft.rfft(grid.T, length)) ** 2
+        n_bands = max(power.shape[1] // (PADDING * BAND), 1)
+        width = power.shape[1] // n_bands
+        bands = power[:, : n_bands * width].reshape(len(power), n_bands, width)
+        noise = np.sort(bands, axis=2)[:, :, width // 2] / np.log(2) + 1e-12
+        band_of = np.minimum(np.arange(power.shape[1]) // width, n_bands - 1)
+        heights = (power / noise[:, band_of]).mean(axis=0)
+        padded = np.pad(heights, 1)
+        is_peak = (heights > padded[:-2]) & (heights >= padded[2:])
+        # No lower peak can pass `has_wave`, even if the series are independent.
+        peaks = np.flatnonzero(is_peak & (heights > max(WORTHWHILE, 1 + 6 / np.sqrt(len(power)))))
+        return peaks[np.argsort(-heights[peaks])] / length
+
+    def sharpened(self, frequency: float) -> float:
+        """The frequency near this one that fits best, as a whole period if that fits as well."""
+        reach = 1 / (PADDING * self.span)
+        for _ in range(4):
+            trials = np.clip(frequency + reach * np.array([-1, 0, 1]), reach, 0.5)
+            left, middle, right = (self._misfit(trial) for trial in trials)
+            curvature = max(left - 2 * middle + right, 1e-12)
+            frequency = min(frequency + reach * np.clip((left - right) / (2 * curvature), -1, 1), 0.5)
+            reach /= 3
+        whole = 1 / max(round(1 / frequency), 2)
+        # The likelihood ratio is χ² on one degree of freedom, or that times the series if they are all alike.
+        if len(self.values) * (self._misfit(whole) - self._misfit(frequency)) < 9 / np.sqrt(self.values.shape[1]):
+            return whole
+        return float(frequency)
+
+    def _misfit(self, frequency: float) -> float:
+        """The mean log of the share of each series' variance that a wave leaves."""
+        basis = _basis(_less(waves(self.steps, frequency), self.accepted))
+        explained = np.square(basis.T @ self._whitened).sum(axis=0)
+        return float(np.log(np.maximum(1 - explained, 1e-12)).mean())
+
+    @cached_property
+    def _whitened(self) -> np.ndarray:
+        """What the accepted terms and one own lag leave, with a norm of one. One lag cannot absorb a wave."""
+        values = _less(self.values, self.accepted)
+        before = np.roll(values, 1, axis=0)
+        before[self.ages == 0] = 0
+        values[self.ages == 0] = 0
+        values -= before * np.einsum("ti,ti->i", values, before) / (np.einsum("ti,ti->i", before, before) + 1e-12)
+        values = _less(values, self.accepted)
+        # A series that the terms explain exactly leaves rounding errors, which must not be magnified.
+        return values / np.sqrt(np.einsum("ti,ti->i", values, values) + 1e-9)
+
+    @cached_property
+    def _correlation(self) -> float:
+        """The root mean square of the correlations, among at most a hundred series."""
+        some = self._whitened[:, :: self.values.shape[1] // 100 + 1]
+        return float(np.sqrt(np.square(some.T @ some).mean()))
+
+    def _transform(self, values: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+        angles = 2 * np.pi * np.outer(frequencies, self.steps)
+        return np.cos(angles) @ values - 1j * (np.sin(angles) @ values)
+
+    def _gains(self, columns: np.ndarray, lags: int) -> np.ndarray:
+        """Each series' F-ratio for adding the columns to its autoregression with the accepted terms."""
+        lags = min(lags, max(int(self.ages.max()) // 8, 1))
+        rows = np.flatnonzero(self.ages >= lags)
+        known = _basis(self.accepted[rows])
+        added = _basis(_less(columns[rows], known))
+        spare = len(rows) - known.shape[1] - added.shape[1] - lags
+        if spare < 1 or not added.size:
+            return np.zeros(self.values.shape[1])
+        lagged = np.stack([self.values[rows - lag].T for lag in range(lags + 1)], axis=1)
+        moments = lagged @ lagged.transpose(0, 2, 1) + 1e-9 * len(rows) * np.eye(lags + 1)
+        squares = []
+        for basis in (known, added):
+            part = lagged @ basis
+            moments -= part @ part.transpose(0, 2, 1)
+            squares.append(1 / np.linalg.inv(moments)[:, 0, 0])
+        return (squares[0] / squares[1] - 1) * spare / added.shape[1]
+
+
+def _coherence(transforms: np.ndarray) -> float:
+    """One over the root of the number of independent series, from their transforms at nearby frequencies (rows)."""
+    if len(transforms) < 2:
+        return 1.0
+    unit = transforms / (np.linalg.norm(transforms, axis=1, keepdims=True) + 1e-12)
+    products = np.abs(unit @ unit.conj().T) ** 2
+    return float(np.sqrt(products[~np.eye(len(unit), dtype=bool)].mean()))
+
+
+def _basis(columns: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of columns whose entries are of order one, or rounding errors."""
+    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return vectors[:, sizes > 1e-6]
+
+
+def _less(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    basis = _basis(columns)
+    return values - basis @ (basis.T @ values)
