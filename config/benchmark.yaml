@@ -33,12 +33,42 @@ benchmark:
       - {d: 100, n: 1000, density: 0.35}
       - {d: 200, n: 150, density: 0.01}
       - {d: 500, n: 2000, density: 0.01}
+      - {d: 200, n: 1000, density: 0.02, lags: 4}
+      - {d: 1000, n: 1000, density: 0.005}
+    group_tuned:
+      - {d: 100, n: 1000, density: 0.05, lags: 4}
+      - {d: 200, n: 400, density: 0.01, lags: 3}
+      - {d: 400, n: 2000, density: 0.01, lags: 2}
     dynamic_pca:
       - {d: 264, T: 2000, q: 2, s: 20}
       - {d: 1000, T: 2000, q: 2, s: 20}
     robust_pca:
+      - {size: 1000, rank: 5}
       - {size: 1000, rank: 20}
-      - {frames: 205}
+      - {size: 2000, rank: 50}
+      - {size: 5000, rank: 5}
+      - {size: 5000, rank: 50}
+    video:
+      - {frames: 1699}
+  # Calls on large inputs, with no peer. Each kind is a function of benchmarks/speed/large.py, and each case a job.
+  large:
+    var_fit:
+      wide: {d: 5000, n: 1000}
+      wide_lasso: {d: 5000, n: 1000, structure: sparse}
+      long: {d: 10, n: 2000000}
+      long_with_gaps: {d: 20, n: 200000, missing: 0.01}
+      persistent_groups: {d: 200, n: 1000, structure: group-sparse, lags: 4, own_lag: 0.95}
+      sparse_and_low_rank: {d: 120, n: 720, structure: sparse+low-rank, lags: 4, own_lag: 0.5}
+    var_calls:
+      usual: {d: 1000, n: 1000, steps: 12}
+      tenfold: {d: 1000, n: 10000, steps: 120}
+    pca_calls:
+      wide: {d: 10000, T: 2000, sizes: given}
+      wider: {d: 20000, T: 2000, sizes: given}
+      wider_and_longer: {d: 20000, T: 4000, sizes: given}
+      wider_on_auto: {d: 20000, T: 2000, sizes: auto}
+    video_calls:
+      highway: {frames: 1699}
 
 # The calibration target. Its scenarios are the modules of benchmarks/calibration.
 calibration:

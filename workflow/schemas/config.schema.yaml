@@ -82,13 +82,17 @@ properties:
       threads: {type: array, minItems: 1, uniqueItems: true, items: *count}
       jobs:
         type: object
-        propertyNames: {enum: [given_alpha, given_radius, low_rank, self_tuned, dynamic_pca, robust_pca]}
+        propertyNames: {enum: [given_alpha, given_radius, low_rank, self_tuned, group_tuned, dynamic_pca, robust_pca, video]}
         additionalProperties:
           type: array
           items:
             type: object
             propertyNames: {enum: [d, n, T, density, lags, rank, q, s, size, frames]}
             additionalProperties: *positive
+      large:
+        type: object
+        propertyNames: {enum: [var_fit, var_calls, pca_calls, video_calls]}
+        additionalProperties: {type: object, propertyNames: {pattern: '^\w+$'}, additionalProperties: {type: object}}
   calibration:
     type: object
     additionalProperties: false

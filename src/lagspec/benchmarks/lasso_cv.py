@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.linear_model import LassoCV
 from sklearn.model_selection import TimeSeriesSplit
 
-N_SAMPLED = 10  # a peer that fits one series at a time is run on only this many, as all would take minutes
+N_SAMPLED = 10  # the series that are fitted, as all would take minutes
 
 
 def lasso_cv(predictors: np.ndarray, targets: np.ndarray) -> np.ndarray:

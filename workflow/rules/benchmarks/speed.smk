@@ -1,11 +1,12 @@
 # workflow.cores would make --cores a must for --report, --unlock and dry runs too.
 ALL_CORES = workflow.resource_settings.cores or 1
 CASES = config["benchmark"]["jobs"]
+LARGE = config["benchmark"]["large"]
 THREADS = config["benchmark"]["threads"]
 
 
 rule race:
-    """What the races below have in common. Each takes every core, so that nothing else runs while it is timed."""
+    """What the timings below have in common. Each takes every core, so that nothing else runs while it is timed."""
     log:
         "results/benchmark/logs/race.log",
     conda:
@@ -71,9 +72,24 @@ use rule race as race_self_tuned with:
     params:
         job=job(
             "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.lasso:self_tuned",
+            race="lagspec.benchmarks.speed.self_tuned:lasso",
             name="self_tuned",
             cases=CASES["self_tuned"],
+            threads=THREADS,
+        ),
+
+
+use rule race as race_group_tuned with:
+    output:
+        "results/benchmark/work/group_tuned.parquet",
+    log:
+        "results/benchmark/logs/group_tuned.log",
+    params:
+        job=job(
+            "lagspec.benchmarks.speed.timing:run",
+            race="lagspec.benchmarks.speed.self_tuned:group_lasso",
+            name="group_tuned",
+            cases=CASES["group_tuned"],
             threads=THREADS,
         ),
 
@@ -94,8 +110,6 @@ use rule race as race_dynamic_pca with:
 
 
 use rule race as race_robust_pca with:
-    input:
-        lambda wildcards: [fetched("highway") for case in CASES["robust_pca"] if "frames" in case],
     output:
         "results/benchmark/work/robust_pca.parquet",
     log:
@@ -108,7 +122,97 @@ use rule race as race_robust_pca with:
             cases=CASES["robust_pca"],
             threads=THREADS,
         ),
+
+
+use rule race as race_video with:
+    input:
+        lambda wildcards: fetched("highway"),
+    output:
+        "results/benchmark/work/video.parquet",
+    log:
+        "results/benchmark/logs/video.log",
+    params:
+        job=job(
+            "lagspec.benchmarks.speed.timing:run",
+            race="lagspec.benchmarks.speed.video:masks",
+            name="video",
+            cases=CASES["video"],
+            threads=THREADS,
+        ),
         untracked=cache,
+
+
+# Large inputs, with no peer.
+
+
+use rule race as time_var_fit with:
+    output:
+        "results/benchmark/work/var_fit/{case}.parquet",
+    log:
+        "results/benchmark/logs/var_fit/{case}.log",
+    params:
+        job=lambda wildcards: job(
+            "lagspec.benchmarks.speed.large:run",
+            calls="lagspec.benchmarks.speed.large:var_fit",
+            name=wildcards.case,
+            case=LARGE["var_fit"][wildcards.case],
+        ),
+
+
+use rule race as time_var_calls with:
+    output:
+        "results/benchmark/work/var_calls/{case}.parquet",
+    log:
+        "results/benchmark/logs/var_calls/{case}.log",
+    params:
+        job=lambda wildcards: job(
+            "lagspec.benchmarks.speed.large:run",
+            calls="lagspec.benchmarks.speed.large:var_calls",
+            name=wildcards.case,
+            case=LARGE["var_calls"][wildcards.case],
+        ),
+
+
+use rule race as time_pca_calls with:
+    output:
+        "results/benchmark/work/pca_calls/{case}.parquet",
+    log:
+        "results/benchmark/logs/pca_calls/{case}.log",
+    params:
+        job=lambda wildcards: job(
+            "lagspec.benchmarks.speed.large:run",
+            calls="lagspec.benchmarks.speed.large:pca_calls",
+            name=wildcards.case,
+            case=LARGE["pca_calls"][wildcards.case],
+        ),
+
+
+use rule race as time_video_calls with:
+    input:
+        lambda wildcards: fetched("highway"),
+    output:
+        "results/benchmark/work/video_calls/{case}.parquet",
+    log:
+        "results/benchmark/logs/video_calls/{case}.log",
+    params:
+        job=lambda wildcards: job(
+            "lagspec.benchmarks.speed.large:run",
+            calls="lagspec.benchmarks.speed.large:video_calls",
+            name=wildcards.case,
+            case=LARGE["video_calls"][wildcards.case],
+        ),
+        untracked=cache,
+
+
+use rule summarise as large_inputs with:
+    input:
+        parts=[f"results/benchmark/work/{kind}/{case}.parquet" for kind in LARGE for case in LARGE[kind]],
+    output:
+        "results/benchmark/large_inputs.csv",
+    log:
+        "results/benchmark/logs/large_inputs.log",
+    params:
+        job=job("lagspec.benchmarks.speed.large:gather"),
 
 
 rule time_first_calls:
@@ -151,6 +255,7 @@ rule benchmark:
     """lagspec timed beside its peers. It is not part of the default run."""
     input:
         rules.time_first_calls.output,
+        rules.large_inputs.output,
         table=rules.benchmark_tables.output.ratios,
     output:
         "results/benchmark/ratios.png",

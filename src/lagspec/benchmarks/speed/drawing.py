@@ -23,10 +23,11 @@ def draw(table: pd.DataFrame) -> Figure:
             edgecolors=colour,
             label="the same, peer helped",
         )
+    axes.scatter(table["ratio_unlike"], places, marker="x", color="grey", label="a peer that reads only a sample")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_yticks(range(len(names)), names, fontsize=8.5)
     axes.set(xscale="log", xlabel="the fastest peer's time over lagspec's", ylim=(len(names) - 0.5, -0.5))
     axes.xaxis.set_major_formatter("{x:g}×")
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False, fontsize=9, loc="upper right")
+    figure.legend(frameon=False, fontsize=9, loc="outside upper center", ncols=3)
     return figure

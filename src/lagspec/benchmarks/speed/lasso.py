@@ -1,4 +1,4 @@
-"""Sparse VARs against lasso packages, with alpha given and self-tuned."""
+"""Sparse VARs against lasso packages, with alpha given."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
-from sklearn.linear_model import Lasso
 
-from lagspec.benchmarks.lasso_cv import N_SAMPLED, lasso_cv
+from lagspec.benchmarks.speed.gram_solvers import SCIKIT_LEARN_VARIANTS, for_each_series, scikit_learn
 from lagspec.benchmarks.speed.timing import ACCURACY, Contender
 from lagspec.optim.structures import Sparse
 from lagspec.papers.trials import generator
-from lagspec.papers.var.models import relative_error, sample_var, sparse_matrix
+from lagspec.papers.var.models import sample_var, sparse_matrix
 from lagspec.var.estimator import VAR
 
-TOLERANCES = 10 ** -np.arange(0.5, 9, 0.5)  # those offered to a peer, from the loosest down
+TOLERANCES = 10 ** -np.arange(0.5, 9, 0.25)  # those offered to a peer, from the loosest down
+N_SAMPLED = 10  # celer and skglm share no work between series, so they are timed on this many and scaled up
 N_PILOT_SERIES = 100  # tolerances that fail on this many series are not tried on all
 
 
@@ -49,6 +49,8 @@ def regression(series: np.ndarray, lags: int) -> tuple[np.ndarray, np.ndarray]:
 def given_alpha(d: int, n: int, density: float, lags: int) -> list[Contender]:
     """Race to the lasso's solution. Each peer gets the loosest tolerance that is accurate enough.
 
+    scikit-learn works on one Gram matrix in single precision, as lagspec does.
+
     Parameters
     ----------
     d, n, density, lags
@@ -78,38 +80,36 @@ def given_alpha(d: int, n: int, density: float, lags: int) -> list[Contender]:
     def our_excess(model: VAR) -> float:
         return excess(np.hstack(list(model.coefs_)))
 
-    def together(tol: float, n_targets: int = d) -> np.ndarray:
-        predictors, targets = regression(series, lags)
-        lasso = Lasso(alpha, fit_intercept=False, precompute=True, copy_X=False, tol=tol)
-        return lasso.fit(predictors, targets[:, :n_targets]).coef_
+    def together(screening: bool, threaded: bool, tol: float, n_targets: int = d) -> np.ndarray:
+        predictors, targets = regression(series.astype(np.float32), lags)
+        targets = targets[:, :n_targets]
+        solver = scikit_learn(predictors.T @ predictors / n, tol, screening)
+        cross = targets.T @ predictors / n
+        energy = np.einsum("ti,ti->i", targets, targets) / n
+        coef = np.empty_like(cross)
+
+        def fit_one(target: int) -> None:
+            coef[target] = solver(cross[target], energy[target], np.array([alpha]), None)[:, 0]
+
+        for_each_series(fit_one, len(coef), threaded)
+        return coef
 
     def singly(estimator: Any, tol: float) -> np.ndarray:
         fits = [estimator(alpha, fit_intercept=False, tol=tol).fit(predictors, y) for y in targets.T[:N_SAMPLED]]
         return np.array([fit.coef_ for fit in fits])
 
     def loosest(fit: Callable[[float], np.ndarray], most: float = 1) -> float:
-        return next(tol for tol in TOLERANCES[most >= TOLERANCES] if excess(fit(tol)) <= ACCURACY)
+        for tol in TOLERANCES[most >= TOLERANCES]:
+            if excess(fit(tol)) <= ACCURACY:
+                return float(tol)
+        raise ValueError(f"A peer does not come within {ACCURACY} of the least objective, so it cannot be timed.")
 
-    pilot_tolerance = loosest(partial(together, n_targets=N_PILOT_SERIES))
-    contenders = [
-        Contender("lagspec", lambda: ours().fit(series), our_excess, role="ours"),
-        Contender("scikit-learn", partial(together, loosest(together, pilot_tolerance)), excess),
-    ]
+    contenders = [Contender("lagspec", lambda: ours().fit(series), our_excess, role="ours")]
+    for name, (screening, threaded) in SCIKIT_LEARN_VARIANTS.items():
+        fit = partial(together, screening, threaded)
+        pilot_tolerance = loosest(partial(fit, n_targets=N_PILOT_SERIES))
+        contenders.append(Contender(name, partial(fit, loosest(fit, pilot_tolerance)), excess))
     for name, estimator in (("celer", celer.Lasso), ("skglm", skglm.Lasso)):
-        fit = partial(singly, estimator)
-        contenders.append(Contender(name, partial(fit, loosest(fit)), excess, share=N_SAMPLED / d))
+        sampled_fit = partial(singly, estimator)
+        contenders.append(Contender(name, partial(sampled_fit, loosest(sampled_fit)), excess, share=N_SAMPLED / d))
     return contenders
-
-
-def self_tuned(d: int, n: int, density: float) -> list[Contender]:
-    """Race to a tuned lasso on a VAR(1) from `simulate`. Scores are the sampled series' relative errors."""
-    coefs, series = simulate(d, n, density)
-    predictors, targets = regression(series, 1)
-
-    def error(coef: np.ndarray) -> float:
-        return relative_error(coef[:N_SAMPLED], coefs[0, :N_SAMPLED])
-
-    return [
-        Contender("lagspec", lambda: VAR("sparse").fit(series).coefs_[0], error, role="ours"),
-        Contender("LassoCV", partial(lasso_cv, predictors, targets), error, share=N_SAMPLED / d),
-    ]

@@ -15,7 +15,7 @@ def compare(parts: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
     -------
     dict of DataFrame
         "timings" has every row. "ratios" has a row for each case and number of threads, with the fastest peer's
-        time over ours, and the same for the fastest helped peer.
+        time over ours, and the same for the fastest helped and the fastest unlike peer.
     """
     timings = pd.concat(parts, ignore_index=True)
     rows = []
@@ -24,6 +24,7 @@ def compare(parts: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
         ours = group[group["role"] == "ours"].iloc[0]
         peer = group[group["role"] == "peer"].iloc[0]
         helped_seconds = group.loc[group["role"] == "helped", "seconds"].min()
+        unlike_seconds = group.loc[group["role"] == "unlike", "seconds"].min()
         row = {
             "job": job,
             "case": case,
@@ -33,6 +34,7 @@ def compare(parts: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
             "peer_seconds": peer["seconds"],
             "ratio": peer["seconds"] / ours["seconds"],
             "ratio_helped": helped_seconds / ours["seconds"],
+            "ratio_unlike": unlike_seconds / ours["seconds"],
             "peak_mib": ours["peak_mib"],
             "peer_peak_mib": peer["peak_mib"],
             "score": ours["score"],

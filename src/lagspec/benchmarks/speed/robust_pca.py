@@ -1,69 +1,105 @@
-"""RobustPCA against pyrpca."""
+"""RobustPCA, which is not told the rank, against methods that are.
 
+Those peers work in single precision, and get their thresholds and their number of iterations for free, from a search
+that knows the truth.
+"""
+
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
+from itertools import islice, product
+from typing import Any
 
 import numpy as np
 
+from lagspec.benchmarks.speed.robust_peers import Factors, acc_alt_proj, ircur
 from lagspec.benchmarks.speed.timing import Contender
-from lagspec.data.video import read_frames
 from lagspec.papers.trials import generator
-from lagspec.papers.var.highway.labels import mask_scores, read_labels
 from lagspec.papers.var.models import relative_error
 from lagspec.robust.estimator import RobustPCA
-from lagspec.robust.masks import foreground_masks
 
-PYRPCA_TOLERANCE = 1e-7  # its default
-PYRPCA_VIDEO_TOLERANCE = 1e-3  # from here on, its masks no longer change
+Method = Callable[[np.ndarray], Iterator[Factors]]
+
+RECOVERED = 1e-5  # the relative error that counts as exact recovery
+LARGEST_FOR_PYRPCA = 1000  # it takes a full SVD in each iteration, and would need minutes on a larger matrix
+
+# The settings that are searched.
+FIRST_THRESHOLDS = (0.125, 0.25, 0.5, 1.0)  # as shares of the truth's largest entry
+DECAYS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8)
+SAMPLINGS = (1, 2, 4)  # IRCUR takes the least that recovers the matrix
+MOST_ITERATIONS = 80  # the slowest decay has then passed the rounding errors of single precision
 
 
-def recovery(cache: str, size: int = 0, rank: int = 0, frames: int = 0) -> list[Contender]:
-    """Race to the low-rank part of a simulated matrix, or of the Highway video.
+def recovery(size: int, rank: int) -> list[Contender]:
+    """Race to the low-rank part of a square matrix, in which a tenth of the entries have errors of up to ±50.
 
     Parameters
     ----------
-    cache : str
-        The folder of downloads.
     size, rank : int
-        The side and the rank of a square matrix, in which a tenth of the entries have errors of up to ±50.
-    frames : int
-        In their place, the number of Highway's labelled frames to use.
+        The matrix's side, and its low-rank part's rank.
 
     Returns
     -------
     list of Contender
-        Their scores are the low-rank part's relative error, or 1 − F1 of the video's plain masks.
+        Their scores are that part's relative errors. IRCUR reads only a sample of the matrix, so it is no like rival.
     """
-    if frames:
-        return _video(cache, frames)
     rng = generator("benchmark", size, rank)
-    truth = rng.standard_normal((size, rank)) @ rng.standard_normal((rank, size))
+    factors = (rng.standard_normal((size, rank)), rng.standard_normal((rank, size)))
+    truth = factors[0] @ factors[1]
     matrix = truth + (rng.random(truth.shape) < 0.1) * rng.uniform(-50, 50, truth.shape)
     error = partial(relative_error, truth=truth)
-    return [
-        Contender("lagspec", lambda: RobustPCA().fit(matrix).low_rank_, error, role="ours"),
-        Contender("pyrpca", partial(_pyrpca, matrix, PYRPCA_TOLERANCE), error),
+    largest = float(np.abs(truth).max())
+    grid: list[dict[str, Any]] = [
+        {"rank": rank, "threshold": share * largest, "decay": decay}
+        for decay, share in product(DECAYS, FIRST_THRESHOLDS)
     ]
 
-
-def _video(cache: str, n_frames: int) -> list[Contender]:
-    positions, labels = read_labels(cache)
-    frames = read_frames(Path(cache, "highway/highway.avi"))[positions[:n_frames]]
-    matrix = frames.reshape(len(frames), -1)
-
-    def score(low_rank: np.ndarray) -> float:
-        masks = foreground_masks(frames, low_rank.reshape(frames.shape), coherent=False)
-        return 1 - mask_scores(masks, labels[:n_frames])["f1"]
-
-    return [
-        Contender("lagspec", lambda: RobustPCA().fit(matrix).low_rank_, score, role="ours"),
-        Contender("pyrpca", partial(_pyrpca, matrix, PYRPCA_TOLERANCE), score),
-        Contender("pyrpca", partial(_pyrpca, matrix, PYRPCA_VIDEO_TOLERANCE), score, role="helped"),
-    ]
+    contenders = [Contender("lagspec", lambda: RobustPCA().fit(matrix).low_rank_, error, role="ours")]
+    fit = _fewest_iterations([partial(acc_alt_proj, **settings) for settings in grid], matrix, factors)
+    if fit is None:
+        raise ValueError(f"AccAltProj does not recover a matrix of side {size} and rank {rank}, so it cannot be timed.")
+    contenders.append(Contender("AccAltProj", fit, error))
+    for sampling in SAMPLINGS:
+        fit = _fewest_iterations([partial(ircur, sampling=sampling, **settings) for settings in grid], matrix, factors)
+        if fit is not None:
+            contenders.append(Contender("IRCUR", fit, error, role="unlike"))
+            break
+    if size <= LARGEST_FOR_PYRPCA:
+        contenders.append(Contender("pyrpca", partial(_pyrpca, matrix), error))
+    return contenders
 
 
-def _pyrpca(matrix: np.ndarray, tol: float) -> np.ndarray:
+def _fewest_iterations(methods: list[Method], matrix: np.ndarray, truth: Factors) -> Callable[[], np.ndarray] | None:
+    """A call of the method that recovers the truth soonest, or None if none does."""
+    single = matrix.astype(np.float32)
+    best = None
+    most = MOST_ITERATIONS
+    for method in methods:
+        last_error = np.inf
+        for n_iter, estimate in enumerate(islice(method(single), most), 1):
+            error = _factored_error(estimate, truth)
+            if error <= RECOVERED:
+                best = partial(_run, method, matrix, n_iter)
+                most = n_iter - 1
+            # A threshold that has fallen below the residuals leaves the estimate where it is.
+            if error <= RECOVERED or np.isclose(error, last_error, rtol=0.01, atol=0):
+                break
+            last_error = error
+    return best
+
+
+def _run(method: Method, matrix: np.ndarray, n_iter: int) -> np.ndarray:
+    left, right = next(islice(method(matrix.astype(np.float32)), n_iter - 1, None))
+    return left @ right
+
+
+def _factored_error(estimate: Factors, truth: Factors) -> float:
+    """The relative error, without forming either matrix."""
+    difference = (np.hstack([estimate[0], -truth[0]]), np.vstack([estimate[1], truth[1]]))
+    squares = [np.vdot(left.T @ left, right @ right.T) for left, right in (difference, truth)]
+    return float(abs(squares[0] / squares[1]) ** 0.5)
+
+
+def _pyrpca(matrix: np.ndarray) -> np.ndarray:
     from pyrpca import rpca_pcp_ialm
 
-    tall = matrix.T.astype(float)  # LAPACK's SVD is fastest on a tall matrix
-    return rpca_pcp_ialm(tall, max(matrix.shape) ** -0.5, tol=tol, verbose=False)[0].T
+    return rpca_pcp_ialm(matrix, len(matrix) ** -0.5, tol=RECOVERED, verbose=False)[0]

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 Row = dict[str, Any]
 
-PEERS = ("celer", "pyproximal", "pyrpca", "skglm", "spgl1")
+PEERS = ("adelie", "celer", "pyproximal", "pyrpca", "skglm", "spgl1")
 ACCURACY = 1e-6  # where the problem is the same, all must come this near to the least objective, relative
 
 # A call is repeated until the best of its times is steady: for a short while, and three times unless it is slow.
@@ -36,8 +36,9 @@ class Contender:
         Goes from the raw data to a result.
     score : callable
         Takes that result, and is not timed. Lower scores are better.
-    role : {"ours", "peer", "helped"}
-        A helped peer is given something that its users would have to work out.
+    role : {"ours", "peer", "helped", "unlike"}
+        A helped peer is given something that its users would have to work out. An unlike one does less than
+        the whole job, and is reported apart.
     share : float
         The part of the job that the call does, for a peer that fits one series at a time.
     """
@@ -65,7 +66,7 @@ def measure(contender: Contender, threads: list[int]) -> list[Row]:
     """
     with threadpool_limits(threads[0]):
         tracemalloc.start()
-        first_seconds, result = _timed(contender.call)
+        first_seconds, result = timed(contender.call)
         peak_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     shared = {
@@ -83,7 +84,7 @@ def measure(contender: Contender, threads: list[int]) -> list[Row]:
             times.append(first_seconds)
         with threadpool_limits(n_threads):
             while not _is_enough(times):
-                times.append(_timed(contender.call)[0])
+                times.append(timed(contender.call)[0])
         rows.append({"threads": n_threads, "seconds": min(times) / contender.share, **shared})
     return rows
 
@@ -122,7 +123,8 @@ def run(race: str, name: str, cases: list[Row], threads: list[int], **shared: An
     return pd.DataFrame(rows)
 
 
-def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    """The seconds that `call` takes, and its result."""
     began = perf_counter()
     result = call()
     return perf_counter() - began, result
