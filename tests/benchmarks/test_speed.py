@@ -86,7 +86,7 @@ def test_the_robust_peers_recover_a_matrix_that_is_not_square(method, rng):
 def test_the_robust_peers_are_timed_to_exact_recovery(monkeypatch):
     monkeypatch.setattr(robust_pca, "LARGEST_FOR_PYRPCA", 0)
     found = scores(robust_pca.recovery(300, 4))
-    assert list(found) == ["lagspec", "AccAltProj", "IRCUR"]
+    assert list(found) == ["lagspec, defaults", "lagspec", "AccAltProj", "IRCUR"]
     assert max(found.values()) < 1.05 * robust_pca.RECOVERED
 
 

@@ -15,7 +15,7 @@ def compare(parts: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
     -------
     dict of DataFrame
         "timings" has every row. "ratios" has a row for each case and number of threads, with the fastest peer's
-        time over ours, and the same for the fastest helped and the fastest unlike peer.
+        time over our fastest, and the same for the fastest helped and the fastest unlike peer.
     """
     timings = pd.concat(parts, ignore_index=True)
     rows = []

@@ -1,7 +1,8 @@
 """RobustPCA, which is not told the rank, against methods that are.
 
 Those peers work in single precision, and get their thresholds and their number of iterations for free, from a search
-that knows the truth.
+that knows the truth. RobustPCA is timed with its defaults, and also as they are: in single precision, at the loosest
+tolerance that recovers the matrix.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,6 +24,7 @@ RECOVERED = 1e-5  # the relative error that counts as exact recovery
 LARGEST_FOR_PYRPCA = 1000  # it takes a full SVD in each iteration, and would need minutes on a larger matrix
 
 # The settings that are searched.
+OUR_TOLERANCES = (1e-5, 3e-6, 1e-6)
 FIRST_THRESHOLDS = (0.125, 0.25, 0.5, 1.0)  # as shares of the truth's largest entry
 DECAYS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8)
 SAMPLINGS = (1, 2, 4)  # IRCUR takes the least that recovers the matrix
@@ -53,7 +55,11 @@ def recovery(size: int, rank: int) -> list[Contender]:
         for decay, share in product(DECAYS, FIRST_THRESHOLDS)
     ]
 
-    contenders = [Contender("lagspec", lambda: RobustPCA().fit(matrix).low_rank_, error, role="ours")]
+    contenders = [Contender("lagspec, defaults", lambda: RobustPCA().fit(matrix).low_rank_, error, role="ours")]
+    for tol in OUR_TOLERANCES:
+        if error(_ours_in_single_precision(matrix, tol)) <= RECOVERED:
+            contenders.append(Contender("lagspec", partial(_ours_in_single_precision, matrix, tol), error, role="ours"))
+            break
     fit = _fewest_iterations([partial(acc_alt_proj, **settings) for settings in grid], matrix, factors)
     if fit is None:
         raise ValueError(f"AccAltProj does not recover a matrix of side {size} and rank {rank}, so it cannot be timed.")
@@ -66,6 +72,10 @@ def recovery(size: int, rank: int) -> list[Contender]:
     if size <= LARGEST_FOR_PYRPCA:
         contenders.append(Contender("pyrpca", partial(_pyrpca, matrix), error))
     return contenders
+
+
+def _ours_in_single_precision(matrix: np.ndarray, tol: float) -> np.ndarray:
+    return RobustPCA(tol=tol).fit(matrix.astype(np.float32)).low_rank_
 
 
 def _fewest_iterations(methods: list[Method], matrix: np.ndarray, truth: Factors) -> Callable[[], np.ndarray] | None:
