@@ -10,7 +10,7 @@ simulations:
   dca_delays_by_T: {d: [100], T: [250, 500, 1000, 2000], q: 2, s: 20, trials: 10, batch: 10}
   # density is the share of non-zeros in the sparse part, and rank that of the low-rank part.
   var_sparse: {d: [100], n: [1000, 1500, 2000], density: 0.35, trials: 100, batch: 100}
-  var_sparse_low_rank: {d: [100], n: [1500, 2000, 2500], density: 0.35, rank: 2, trials: 100, batch: 50}
+  var_sparse_low_rank: {d: [100], n: [1500, 2000, 2500], density: 0.35, rank: 2, trials: 100, batch: 100}
   fnsl_pilot: {d: [100], n: [2000], density: 0.35, rank: 2, trials: 5, batch: 5}
   # The first `iterations` steps are traced at d = trace_d.
   var_low_rank_convergence:
@@ -18,7 +18,7 @@ simulations:
   var_sparse_low_rank_convergence:
     {d: [40, 70, 100], n: [1000, 2000, 4000, 8000], rank: 2, iterations: 60, trace_d: 70, trials: 20, batch: 20}
   var_corollaries: {d: [50], n: [1000, 2000, 4000, 8000], rank: 2, iterations: 50, trials: 20, batch: 20}
-  var_tuning: {d: [100], n: [250, 1000, 4000], trials: 10, batch: 5}
+  var_tuning: {d: [100], n: [250, 1000, 4000], trials: 10, batch: 10}
 
 adhd:
   splits: 10           # random splits into training and test subjects

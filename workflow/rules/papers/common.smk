@@ -13,14 +13,15 @@ SIMULATIONS = config["simulations"]
 COHORTS = config["adhd"]["cohorts"]
 PRICES = {"pinned": "sp500", "yahoo": "yahoo"}[config["sp500_source"]]
 SOURCES = [*COHORTS, PRICES, "highway"]
-STATUSES = {source: f"{OUT}/status/{source}.json" for source in SOURCES}
+STATUSES = expand(f"{OUT}/status/{{source}}.json", source=SOURCES)
+FETCHABLE = [*SOURCES, "panels"]  # only the benchmarks need the real panels
 
 
 wildcard_constraints:
     cohort="|".join(COHORTS),
     first=r"\d+",
     last=r"\d+",
-    source="|".join(SOURCES),
+    source="|".join(FETCHABLE),
     table=r"\w+",
 
 
@@ -56,7 +57,7 @@ def caption(wildcards, output):
 
 def read_status(source):
     """What the last attempt to fetch a source recorded, or None."""
-    path = Path(STATUSES[source])
+    path = Path(f"{OUT}/status/{source}.json")
     if path.exists():
         return json.loads(path.read_text("utf-8"))
     return None
@@ -75,7 +76,7 @@ def attempt_number(source):
 
 
 # Fixed before any job runs, so that one run makes at most one attempt.
-ATTEMPTS = {source: attempt_number(source) for source in SOURCES}
+ATTEMPTS = {source: attempt_number(source) for source in FETCHABLE}
 
 
 def missing_data(source):
@@ -89,7 +90,7 @@ def fetched(source):
     message = missing_data(source)
     if message:
         raise SystemExit(f"{ERROR}{message}")
-    return STATUSES[source]
+    return f"{OUT}/status/{source}.json"
 
 
 def available(names_by_source):

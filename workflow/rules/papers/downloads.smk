@@ -27,5 +27,5 @@ checkpoint fetch:
 rule data:
     """Only the downloads, as for filling a mirror."""
     input:
-        list(STATUSES.values()),
+        STATUSES,
         lambda wildcards: [fetched(source) for source in SOURCES],

@@ -22,7 +22,7 @@ REAL_TABLES = {PRICES: ["var_sp500_scores"], "highway": ["highway"]}
 # Each claim of the papers beside our result.
 use rule summarise as scorecard with:
     input:
-        list(STATUSES.values()),
+        STATUSES,
         unpack(lambda wildcards: tables(*available(REAL_FIGURES), *available(REAL_TABLES))),
         **tables(*SIMULATED_FIGURES, *SIMULATED_TABLES),
     output:
@@ -58,7 +58,7 @@ use rule summarise as papers_page with:
 # The run's config, versions and checksums.
 use rule summarise as papers_record with:
     input:
-        statuses=list(STATUSES.values()),
+        statuses=STATUSES,
     output:
         f"{OUT}/run.json",
     log:
@@ -76,7 +76,7 @@ use rule summarise as papers_record with:
 rule papers:
     """Every figure and table of both papers."""
     input:
-        list(STATUSES.values()),
+        STATUSES,
         expand(f"{OUT}/tables/{{name}}.{{suffix}}", name=SIMULATED_TABLES, suffix=["md", "tex"]),
         expand(f"{OUT}/figures/{{name}}.{{suffix}}", name=SIMULATED_FIGURES, suffix=["png", "pdf"]),
         lambda wildcards: expand(

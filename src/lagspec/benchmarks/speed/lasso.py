@@ -105,10 +105,11 @@ def given_alpha(d: int, n: int, density: float, lags: int) -> list[Contender]:
         raise ValueError(f"A peer does not come within {ACCURACY} of the least objective, so it cannot be timed.")
 
     contenders = [Contender("lagspec", lambda: ours().fit(series), our_excess, role="ours")]
+    # The variants take the same steps towards the same gap, so one tolerance serves them all.
+    searched = partial(together, True, True)
+    tolerance = loosest(searched, loosest(partial(searched, n_targets=N_PILOT_SERIES)))
     for name, (screening, threaded) in SCIKIT_LEARN_VARIANTS.items():
-        fit = partial(together, screening, threaded)
-        pilot_tolerance = loosest(partial(fit, n_targets=N_PILOT_SERIES))
-        contenders.append(Contender(name, partial(fit, loosest(fit, pilot_tolerance)), excess))
+        contenders.append(Contender(name, partial(together, screening, threaded, tolerance), excess))
     for name, estimator in (("celer", celer.Lasso), ("skglm", skglm.Lasso)):
         sampled_fit = partial(singly, estimator)
         contenders.append(Contender(name, partial(sampled_fit, loosest(sampled_fit)), excess, share=N_SAMPLED / d))
