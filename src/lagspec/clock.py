@@ -109,11 +109,12 @@ def closed_rows(times: pd.Index, is_empty: np.ndarray) -> np.ndarray:
 
     Returns
     -------
-    A mask of shape (n_times,): the empty rows whose removal leaves no break.
+    A mask of shape (n_times,): the empty rows whose removal leaves no break. Closed times recur, so a lone empty
+    row is a gap.
     """
     is_closed = np.zeros(len(times), bool)
     filled = np.flatnonzero(~is_empty)
-    if len(filled) < FEWEST_ROWS or not is_empty.any() or as_dates(times) is None or not _is_ordered_time(times):
+    if len(filled) < FEWEST_ROWS or is_empty.sum() < 2 or as_dates(times) is None or not _is_ordered_time(times):
         return is_closed
     calendar = _calendar(times[filled])
     if _usual_step(calendar.steps)[1]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+TEXT = pd.ArrowDtype(pa.large_string())
 DATE_NAME = re.compile(
-    r"(.*[ _.]|sas|obs|cal)?(date|datum|fecha|datetime|timestamp|time_period|yyyymm(dd)?)([ _.].*)?", re.IGNORECASE
+    r"(.*[ _.]|sas|obs|cal)?(date|datum|fecha|datetime|timestamp|time.period|yyyymm(dd)?)([ _.].*)?", re.IGNORECASE
 )
 TIME_NAME = re.compile(
     r"(t|times?|zeit|year|yr|jahr|period|quarter|month|week|day)([ _]?(\(.*\)|\[.*\]|s|ms|sec|index))?", re.IGNORECASE
@@ -45,22 +47,32 @@ STAMP = (
     r"(?i)^(?P<day>.*?)(?:(?:^|[ T,_]{1,3})(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
     r" ?(?P<noon>[AP]M)? ?(?:Z|UTC|GMT)?(?:(?P<zone_hours>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
 )
-# The names of columns that each hold one part of a date.
+
+
+class Part(NamedTuple):
+    """A part of a date that has a column of its own: its names, its largest value, and the parts that it may follow."""
+
+    names: str
+    largest: int
+    after: tuple[str, ...]
+
+
 PARTS = {
-    "year": "year|yr|yy|yyyy|jahr",
-    "quarter": "quarter|qtr",
-    "month": "month|mon|mo|mm|monat",
-    "week": "week",
-    "day": "day|dy|dd|tag",
-    "day_of_year": "doy|day.?of.?year",
-    "hour": "hour|hr|hh",
-    "minute": "minute",
-    "second": "second",
+    "year": Part("year|yr|yy|yyyy|jahr", 2200, ()),
+    "quarter": Part("quarter|qtr", 4, ("year",)),
+    "month": Part("month|mon|mo|mm|monat|period", 12, ("year",)),
+    "week": Part("week", 53, ("year",)),
+    "day": Part("day|dy|dd|tag", 31, ("month",)),
+    "day_of_year": Part("doy|day|day.?of.?year", 366, ("year",)),
+    "hour": Part("hour|hr|hh", 24, ("day", "day_of_year", "date")),
+    "minute": Part("minute|min|mm|mn", 59, ("hour",)),
+    "second": Part("second|sec|ss", 60, ("minute",)),
 }
 # What the three numbers of 01/02/03 may mean.
 DAY_FIRST = ("day", "month", "year")
 MONTH_FIRST = ("month", "day", "year")
 YEAR_FIRST = ("year", "month", "day")
+LONGEST = 60  # characters of a date
 YEARS = (1500, 2200)  # numbers between these may be years
 YEARS_AHEAD = 5  # a year of two digits is the latest that is no further ahead than this
 FEWEST_EVEN = 13  # twelve first days of the months are also twelve days of January
@@ -84,8 +96,15 @@ class Dates(NamedTuple):
 
 def looks_like_date(cell: str) -> bool:
     """Whether a text is in a known spelling of dates, with or without a time of day."""
-    stamp = re.match(STAMP, cell.strip())
+    stamp = re.match(STAMP, cell.strip()[:LONGEST])
     return stamp is not None and bool(_fields(stamp["day"]))
+
+
+def is_time_label(cell: str) -> bool:
+    """Whether a text is a date, a time of day, or a number such as 2020 or 202001."""
+    if re.fullmatch(r"(18|19|20)\d\d(\.?(0[1-9]|1[0-2]))?|\d\d?:\d\d[\d:.]*( ?[AP]M)?", cell):
+        return True
+    return looks_like_date(cell)
 
 
 def to_dates(cells: Any, dayfirst: bool | None = None, date_format: str | None = None) -> Dates:
@@ -101,10 +120,12 @@ def to_dates(cells: Any, dayfirst: bool | None = None, date_format: str | None =
     ------
     DateError : if a text is no date, or the order of day and month is open.
     """
-    text = pd.Series(cells, dtype=pd.ArrowDtype(pa.string())).fillna("").str.strip()
+    text = pd.Series(cells, dtype=TEXT).fillna("").str.strip()
     if date_format:
         times = pd.to_datetime(text.astype(object), format=date_format, errors="coerce", utc=True)
         return Dates(_complete(pd.DatetimeIndex(times).tz_localize(None)))
+    with suppress(ValueError):  # most dates are plain ISO 8601, and need no closer look
+        return Dates(pd.DatetimeIndex(pa.array(text).cast(pa.timestamp("us")).to_numpy()))
     stamps = text.str.extract(STAMP)
     codes, days = pd.factorize(stamps["day"], use_na_sentinel=False)
     fields = pd.DataFrame([_fields(str(day)) for day in days], dtype=object)
@@ -117,13 +138,11 @@ def to_dates(cells: Any, dayfirst: bool | None = None, date_format: str | None =
     return Dates(_complete(times), dayfirst)
 
 
-def to_clock(cells: Any) -> pd.TimedeltaIndex | None:
-    """Texts such as 9:30, 6:00 PM or 18.00.00 as the time since midnight; None unless all are such."""
-    text = pd.Series(cells, dtype=pd.ArrowDtype(pa.string())).str.strip()
-    stamps = text.str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", regex=True).str.extract(STAMP)
-    if (stamps["day"].fillna("?") != "").any() or (stamps["hour"] == "").any():
-        return None
-    return pd.to_timedelta(np.round(1e6 * _clock(stamps)[0]), unit="us")
+def to_clock(cells: Any) -> np.ndarray:
+    """Texts such as 9:30, 6:00 PM or 18.00.00 as seconds since midnight, and NaN for any other."""
+    text = pd.Series(cells, dtype=TEXT).str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3", regex=True)
+    stamps = text.str.extract(STAMP)
+    return np.where((stamps["hour"].fillna("") != "") & (stamps["day"] == ""), _clock(stamps)[0], np.nan)
 
 
 def numbers_as_dates(values: np.ndarray, is_named_date: bool = False) -> pd.DatetimeIndex | None:
@@ -154,7 +173,7 @@ def numbers_as_dates(values: np.ndarray, is_named_date: bool = False) -> pd.Date
 
 def part_named(name: Any) -> str | None:
     """The part of a date, as a key of `PARTS`, that a column of this name holds."""
-    return next((part for part, names in PARTS.items() if re.fullmatch(names, str(name), re.IGNORECASE)), None)
+    return next((part for part in PARTS if re.fullmatch(PARTS[part].names, str(name), re.IGNORECASE)), None)
 
 
 def from_parts(parts: Mapping[str, Any] | pd.DataFrame) -> pd.DatetimeIndex:
@@ -162,7 +181,7 @@ def from_parts(parts: Mapping[str, Any] | pd.DataFrame) -> pd.DatetimeIndex:
 
     A "period" is a quarter if the year turns after the fourth, and otherwise a month. Weeks are those of ISO 8601.
     """
-    table = pd.DataFrame({part: _part_numbers(parts[part]) for part in parts})
+    table = pd.DataFrame({part: part_numbers(parts[part]) for part in parts})
     table = table.reindex(columns=[*PARTS, "half", "period"])
     latest = date.today().year + YEARS_AHEAD
     year = table["year"].where(table["year"] > 99, latest - (latest - table["year"]) % 100)
@@ -190,7 +209,7 @@ def _fields(day: str) -> dict[str, str]:
     return next((match.groupdict() for match in matches if match), {})
 
 
-def _part_numbers(cells: Any) -> np.ndarray:
+def part_numbers(cells: Any) -> np.ndarray:
     """Numbers from 3, "03", "Q3", "M03" or "March". Other text is infinite, so that it makes no date."""
     cells = np.asarray(cells)
     if cells.dtype.kind in "iuf":

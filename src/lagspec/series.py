@@ -15,6 +15,7 @@ from lagspec.frames import as_pandas, as_times, split_levels
 SMOOTHER = 0.8
 # or if it is no rougher, and has this many times more series than rows.
 FAR_WIDER = 20
+FEWEST_TIMES = 30  # a shorter last axis is not taken for time
 
 
 class Source(NamedTuple):
@@ -174,6 +175,19 @@ def refuse_slower_series(values: np.ndarray, names: pd.Index) -> None:
             f"The series have mixed frequencies: {some(spacings)} has a value only every "
             f"{next(iter(spacings.values())):g} rows. Leave it out with columns, or bring all series to one frequency."
         )
+
+
+def looks_transposed(data: np.ndarray, limit: float = SMOOTHER) -> bool:
+    """Whether an array (..., n_times, n_series) is wider than long, and changes less along its rows than down them.
+
+    The typical change along them must be under `limit` times that from one row to the next.
+    """
+    n_times, n_series = data.shape[-2:]
+    if n_series <= max(n_times, FEWEST_TIMES) or n_times < 2 or data.dtype.kind not in "iufc" or not data.size:
+        return False
+    sample = 1.0 * data[..., :500, :2000]
+    down, along = (np.median(np.abs(np.nan_to_num(np.diff(sample, axis=axis)))) for axis in (-2, -1))
+    return bool(along < limit * down)
 
 
 def _stack(data: Any, names: pd.Index | None, allow_complex: bool, what: str) -> tuple[Recordings, bool]:
@@ -389,12 +403,7 @@ def _with_breaks(series: Recordings, needs_one_frequency: bool) -> Recordings:
 
 def _refuse_transposed(data: np.ndarray) -> None:
     _, n_times, n_series = data.shape
-    if n_series <= n_times or n_times < 2 or data.dtype.kind not in "iufc" or not data.size:
-        return
-    sample = data[:20].astype(complex)
-    along_rows, along_last = (np.median(np.abs(np.diff(sample, axis=axis))) for axis in (1, 2))
-    limit = 1 / SMOOTHER if n_series >= FAR_WIDER * n_times else SMOOTHER
-    if along_last < limit * along_rows:
+    if looks_transposed(data[:20], 1 / SMOOTHER if n_series >= FAR_WIDER * n_times else SMOOTHER):
         raise ValueError(
             f"The input has shape {data.shape}, which means {n_series} series of {n_times} rows, but it looks "
             "transposed. If it is (epochs, channels, times), pass X.transpose(0, 2, 1). If not, pass list(X)."

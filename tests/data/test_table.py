@@ -162,7 +162,7 @@ def test_published_files(reference, mirror):
         ("a\n1,5\n2,25\n", "decimal comma.*separator", {"separator": ";"}, [1.5, 2.25]),
         ("11,12,21\n.5,.6,.7\n.1,.2,.3\n", "row 1.*header", {"header": True}, [0.5, 0.6, 0.7, 0.1, 0.2, 0.3]),
         ("w,a\n2020w02,1.5\n2020w01,2.5\n", "date_format", {"time": False}, [1.5, 2.5]),
-        ("a,é\n1.5,2\n".encode("cp1252"), "encoding", {"encoding": "cp1252"}, [1.5, 2]),
+        ("a,é\n1.5,2\n".encode("utf-16-le"), "encoding", {"encoding": "utf-16-le"}, [1.5, 2]),
     ],
 )
 def test_an_ambiguity_names_the_file_the_cell_and_the_option_that_settles_it(text, message, option, values, read):

@@ -1,209 +1,215 @@
-"""Finding the header and the body among rows of text."""
+"""Stage 2: finding the table among rows of cells, and its names."""
 
 import re
-from collections import Counter
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from lagspec.data.table.columns import Column, Table, TableError
-from lagspec.data.table.dates import looks_like_date
-from lagspec.data.table.numbers import MISSING, looks_like_number
+from lagspec.data.table.columns import Column, Options, Table, TableError
+from lagspec.data.table.values import gap_words, is_gap, matches
+from lagspec.dates import MONTHS, is_time_label, part_named
+from lagspec.frames import is_time_name
+from lagspec.memory import require_memory
 
-CODE_ROW = re.compile(r"transform:?|tcodes?:?", re.IGNORECASE)
-SUMMARY_ROW = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
-TOP = 60  # rows among which the body must begin
+# A cell that is, or is meant as, a number or a time. The next stage reads it exactly.
+VALUE = "|".join(
+    [
+        r"[^\pL\d\t]*\d[^\pL\t]*([eE][-+]?\d+|[.,]\d+[KMB]| [a-z]{1,3})?",
+        r"\d{4}\W?[QMWHS年]\d[^\t]*|Q\d\W?\d{4}|[\d./-]*[ T]?\d\d?:\d\d[^\t]*",
+        rf"(?i:[^\t]*\d\W?({'|'.join(MONTHS)})[^\t]*|(\w+,? )?({'|'.join(MONTHS)})[a-z]*\W[^\t]*\d\d[^\t]*)",
+    ]
+)
+COMMENT = r"^(#($|[^A-Z]|[A-Z]+[^/A-Z!?]|[A-Z]+$)|%|//)"  # but not Excel's #N/A or #DIV/0!
+NOT_DATA = r"(?i)^(transform|tcodes?|factors|(grand )?(total|sum|mean|average)s?|.*\pL:)$"
+PROSE = re.compile(r"[=<>]|[:.](\s|$)")
 
-Row = tuple[int, list[str]]
+SAMPLE = 200  # the first rows with values, which show what the columns hold
+WIDEST = 100  # the cells of a row that are looked at to tell what kind of row it is
 
 
-def find_table(cells: list[list[str]], separator: str, header: bool | None) -> Table:
-    """Set titles, comments, empty rows and footnotes aside, and name the columns."""
-    rows = [(number, row) for number, row in enumerate(cells, 1) if any(cell.strip(" \xa0\x1a") for cell in row)]
-    if not any(_has_number(row) for _, row in rows[:TOP] + rows[-TOP:]):
+class Survey(NamedTuple):
+    """What the rows of a file look like. Each array has an entry for each row.
+
+    Attributes
+    ----------
+    width : the number of cells in a row of data.
+    lead : the position, from 0, of its first column that is not empty.
+    is_dated : whether that column holds times.
+    n_columns : how many columns hold values, which are numbers or times.
+    n_values, n_texts : how many of a row's cells in those columns are values, and how many are other text.
+    fits : whether the row is data, though some of its cells may be wrong.
+    is_remark : whether it is plainly no data, such as a total or a line of text.
+    """
+
+    width: int
+    lead: int
+    is_dated: bool
+    n_columns: int
+    n_values: np.ndarray
+    n_texts: np.ndarray
+    fits: np.ndarray
+    is_remark: np.ndarray
+
+
+def find_table(rows: pa.Array, separator: str, options: Options, notes: list[str]) -> Table:
+    """Set titles, comments, empty rows, footnotes and further tables aside, and name the columns.
+
+    Parameters
+    ----------
+    rows : lists of cells, one for each row of the file.
+    separator : what divided them; empty for a workbook.
+    options : of which `header` and `missing` are used.
+    notes : the notes so far, which are continued.
+    """
+    rows = pa.LargeListArray.from_arrays(rows.offsets, pc.utf8_trim_whitespace(rows.values))
+    lines = pc.binary_join(rows, pa.scalar("\t", pa.large_string()))
+    is_filled = matches(lines, r"[^\t]")
+    is_comment = matches(lines, COMMENT)
+    sample = np.flatnonzero(matches(lines, rf"(^|\t)({VALUE})(\t|$)") & ~is_comment)[:SAMPLE]
+    survey = _survey(rows, sample, gap_words(options.missing))
+    body = _from_first_row(rows, np.flatnonzero(is_filled & ~is_comment), survey, options.header)
+    above = {int(k): rows[k].as_py() for k in np.flatnonzero(is_filled[: body[0]])[-SAMPLE:]}
+    header_row, names = _header(above if options.header is not False else {}, is_comment, survey, separator)
+    body = _to_last_row(body, survey, np.asarray(pc.equal(lines, "\t".join(above.get(header_row, [])))))
+    aside = np.setdiff1d(np.flatnonzero(is_filled), np.append(body, header_row), assume_unique=True)
+    remarks = [" ".join(line.split()) for line in lines.take(aside[:SAMPLE]).to_pylist()]
+    if remarks:
+        notes.append(f"Not part of the table: {_spans(aside + 1)}, beginning {remarks[0][:60]!r}.")
+    if names and is_comment[header_row]:
+        notes.append(f"The names are from the comment in row {header_row + 1}. If it has none, set header to false.")
+    labelled = {row[0]: row for row in above.values()}
+    return Table(_columns(rows, body, names, survey.width, separator), bool(names), notes, labelled, remarks, separator)
+
+
+def _survey(rows: pa.Array, sample: np.ndarray, gaps: frozenset[str]) -> Survey:
+    if not len(sample):
         raise TableError("it holds no rows of numbers. If its cells are divided in an unusual way, set separator.")
-    if header is None and (turned := _transposed(rows)):
-        table = find_table(turned, separator, True)
-        table.notes.append("The dates ran along the header, so rows were read as series.")
-        return table
-    notes = _drop_footer(rows)
-    first = _first_body_row(rows, header)
-    above = [(number, _uncommented(row, separator)) for number, row in rows[:first]]
-    body = [(number, row) for number, row in rows[first:] if not _is_comment(row)]
-    if not body:
+    lengths = np.asarray(pc.list_value_length(rows))
+    width = int(np.bincount(lengths[sample]).argmax())
+    sample = sample[lengths[sample] == width]
+    shape = (len(rows), min(width, WIDEST))
+    require_memory(20 * shape[0] * shape[1], "Reading this file")
+    cells = pc.list_slice(rows, 0, shape[1], return_fixed_size_list=True).flatten().fill_null("")
+    is_filled = np.asarray(pc.not_equal(cells, "")).reshape(shape)
+    is_value = matches(cells, f"^({VALUE})$").reshape(shape)
+    is_text = ~is_value & ~is_gap(cells, gaps).reshape(shape)
+    holds_values = is_value[sample].sum(axis=0) >= np.maximum(is_text[sample].sum(axis=0), 1)
+    lead = int(is_filled[sample].any(axis=0).argmax())
+    leads = cells.take(np.arange(lead, len(cells), shape[1]))
+    is_dated = 2 * sum(map(is_time_label, leads.take(sample[-20:]).to_pylist())) > len(sample[-20:])
+    n_values = is_value[:, holds_values].sum(axis=1)
+    has_label = holds_values[lead] & is_text[:, lead]
+    is_marked = has_label & (matches(leads, NOT_DATA) | (lengths != width))
+    is_marked |= is_text[:, lead] & matches(leads, r"\pL:( |$)") & (lengths != width)
+    # In a column of times, anything without a digit begins a row of units or other metadata.
+    is_metadata = is_dated & ~matches(leads, r"\d") & (has_label | (n_values == 0))
+    fits = ((n_values > 0) | ~is_text.any(axis=1)) & ~is_marked & ~is_metadata
+    is_remark = ~fits & (is_marked | (lengths != width) | (is_filled.sum(axis=1) < min(2, shape[1])))
+    n_texts = is_text[:, holds_values].sum(axis=1)
+    return Survey(width, lead, is_dated, holds_values.sum(), n_values, n_texts, fits, is_remark)
+
+
+def _from_first_row(rows: pa.Array, kept: np.ndarray, survey: Survey, header: bool | None) -> np.ndarray:
+    """The kept rows from the first row of data on: the first that is beyond doubt, or those that fit just above it."""
+    fits = survey.fits[kept]
+    if not fits.any():
         raise TableError("it holds no rows of numbers.")
-    width = Counter(len(row) for _, row in body).most_common(1)[0][0]
-    names, codes, fields, used = _header(above if header is not False else [], body, width, separator)
-    notes += [f"Row {number} is not part of the table: {_brief(row)}" for number, row in above if number not in used]
-    width = max(width, len(names))
-    for number, row in body:
-        if len(row) != width and (separator == " " or any(cell.strip() for cell in row[width:])):
-            raise TableError(
-                f"row {number} has {len(row)} cells where {width} were expected. Check it, or set separator."
-            )
-    grid = np.array([row if len(row) == width else (row + [""] * width)[:width] for _, row in body], object)
-    numbers, names = np.array([number for number, _ in body]), names + [""] * (width - len(names))
-    columns = [Column(name, k + 1, grid[:, k], numbers) for k, name in enumerate(names)]
-    columns = [column for column in columns if column.name or any(cell.strip() for cell in column.cells)]
-    return Table(columns, bool(used), separator, codes, fields, notes)
+    is_typical = fits & (survey.n_texts[kept] == 0) & (2 * survey.n_values[kept] > survey.n_columns)
+    anchor = np.argmax(is_typical if is_typical.any() else fits)
+    first = np.flatnonzero(~fits[:anchor]).max(initial=-1) + 1
+    has_names = (survey.n_texts[kept[:first]] >= max(survey.n_columns - 1, min(2, survey.width))).any()
+    if header is not False and not has_names and first + 1 < len(kept):
+        first += header or _is_numeric_header(kept[first], rows.take(kept[first:][:20]).to_pylist(), survey)
+    return kept[first:]
 
 
-def _kind(cell: str) -> str:
-    cell = cell.strip()
-    if cell.lower() in MISSING:
-        return "missing"
-    return "number" if looks_like_number(cell) else "date" if looks_like_date(cell) else "text"
-
-
-def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _brief(row: list[str]) -> str:
-    return repr(" ".join(cell.strip() for cell in row if cell.strip())[:60])
-
-
-def _is_comment(row: list[str]) -> bool:
-    return row[0].lstrip().startswith("#") and not re.match(r"#[A-Z/0]+[!?]?$", row[0].strip())
-
-
-def _uncommented(row: list[str], separator: str) -> list[str]:
-    """NumPy and AFNI write the header as a comment."""
-    row = [cell.strip() for cell in row]
-    if row[0] == "#" and separator == " ":
-        return row[1:]
-    return [row[0].removeprefix("#").strip(), *row[1:]]
-
-
-def _drop_footer(rows: list[Row]) -> list[str]:
-    notes, is_wide = [], max(_filled(row) for _, row in rows[:TOP]) > 1
-    while len(rows) > 1:
-        number, row = rows[-1]
-        kinds = [_kind(cell) for cell in row if cell.strip()]
-        is_note = is_wide and kinds[:1] == ["text"] and "number" not in kinds and not _is_code_cell(row)
-        is_sentence = is_wide and kinds[:2] == ["text", "text"] and len(row) != len(rows[len(rows) // 2][1])
-        if not (is_note or is_sentence or _is_comment(row) or SUMMARY_ROW.fullmatch(row[0].strip())):
-            break
-        notes.append(f"Row {number} is not part of the table: {_brief(rows.pop()[1])}")
-    return notes[::-1]
-
-
-def _is_code_cell(row: list[str]) -> bool:
-    return bool(CODE_ROW.fullmatch(row[0].strip()))
-
-
-def _is_marked(row: list[str]) -> bool:
-    """A row of numbers that says of itself that it is not data."""
-    return _is_code_cell(row) or _is_comment(row) or row[0].strip().lower() == "factors"
-
-
-def _has_number(row: list[str]) -> bool:
-    return any(_kind(cell) == "number" for cell in row)
-
-
-def _first_body_row(rows: list[Row], header: bool | None) -> int:
-    """The first row whose cells are of the kinds that their columns hold further down."""
-    sample = [row for _, row in rows[len(rows) // 2 :][:20] if not _is_comment(row)]
-    width = max(map(len, sample), default=0)
-    kinds = []
-    for k in range(min(width, 200)):
-        seen = Counter(_kind(row[k]) for row in sample if k < len(row))
-        kinds.append(max(("date", "number", "text"), key=seen.__getitem__) if set(seen) - {"missing"} else "missing")
-    is_label = [_is_comment(row) or _is_label_row(row, kinds) for _, row in rows[:TOP]]
-    first = is_label.index(False) if False in is_label else len(is_label)
-    # A title may hold a bare year or date. It is short, and the header comes after it.
-    while first < len(is_label) and _filled(rows[first][1]) <= min(2, width - 1):
-        headers = [k for k in range(len(is_label)) if is_label[k] and _filled(rows[k][1]) >= max(width - 1, 2)]
-        if not headers or headers[0] < first:
-            break
-        first = is_label.index(False, headers[0]) if False in is_label[headers[0] :] else len(is_label)
-    # Under a row of names, a row with a number is data, however much text it has.
-    names = [k for k, (_, row) in enumerate(rows[:first]) if _filled(row) >= max(width - 1, 2) and not _has_number(row)]
-    if names and not _is_comment(rows[names[-1]][1]):
-        first = next(
-            (k for k in range(names[-1], first) if _has_number(rows[k][1]) and not _is_marked(rows[k][1])), first
-        )
-    has_names = any(_filled(row) >= max(width - 1, 1) for _, row in rows[:first])
-    if first < len(rows) and header is not False and not has_names:
-        first += header or _is_numeric_header(rows[first], sample)
-    return first
-
-
-def _is_label_row(row: list[str], kinds: list[str]) -> bool:
-    found = [(kind, _kind(cell)) for kind, cell in zip(kinds, row, strict=False) if kind in ("number", "date")]
-    if _is_marked(row) or re.fullmatch(r"[-=–—\s]+", "".join(row)):
+def _is_numeric_header(position: int, rows: list[list[str]], survey: Survey) -> bool:
+    """Whether the first of these rows is names, though it holds numbers: times, region codes, or pandas' 0, 1, 2."""
+    row, *below = rows
+    n_times = len(set(filter(is_time_label, row)))
+    corner = "".join(row[survey.lead :][:1])
+    are_times = not survey.is_dated and not re.match(r"-?\d", corner) and n_times >= max(3, len(row) / 4)
+    if are_times or survey.n_texts[position] > survey.n_values[position]:
         return True
-    if ("date", "date") in found:
+    labels = [int(cell) for cell in row if re.fullmatch(r"\d{1,18}", cell)]
+    if not labels or len(set(labels)) < survey.n_values[position]:
         return False
-    if any(kind == "date" and cell.strip().isalpha() for kind, cell in zip(kinds, row, strict=False)):
+    is_counting = labels in (list(range(len(labels))), list(range(1, len(labels) + 1)))
+    if survey.n_texts[position] or (is_counting and not corner):
         return True
-    n_text, n_numbers = sum(seen == "text" for _, seen in found), found.count(("number", "number"))
-    is_all_text = not n_numbers and any(_kind(cell) == "text" for cell in row)
-    return n_text > n_numbers or is_all_text or (bool(found) and found[0][1] == "text" and _are_labels(row[1:]))
-
-
-def _are_labels(cells: list[str]) -> bool:
-    """Distinct whole numbers, such as region codes."""
-    return all(cell.strip().isdecimal() for cell in cells) and len(set(cells)) == len(cells) > 0
-
-
-def _is_numeric_header(first: Row, sample: list[list[str]]) -> bool:
-    number, row = first
-    has_corner = not row[0].strip() and all(other[0].strip() for other in sample)
-    cells = row[1:] if has_corner else row
-    if not _are_labels(cells) or (len(cells) < 2 and not has_corner):
+    if len(labels) < 2 or any(sum(map(str.isdecimal, other)) >= len(labels) for other in below):
         return False
-    values = [int(cell) for cell in cells]
-    is_counting = values[0] in (0, 1) and all(b - a == 1 for a, b in pairwise(values))
-    if has_corner and is_counting:
-        return True
-    if any(_are_labels(other[-len(cells) :][:1]) and _are_labels(other[-1:]) for other in sample):
-        return False
-    if is_counting or len(cells) < 3:
+    if is_counting or len(labels) < 3 or survey.is_dated:
         return is_counting
-    raise TableError(f"row {number} ({_brief(row)}) may be names or values. Set header to true or false.")
+    raise TableError(
+        f"row {position + 1} ({' '.join(row)[:60]!r}) may be names or values. Set header to true or false."
+    )
+
+
+def _to_last_row(body: np.ndarray, survey: Survey, is_header: np.ndarray) -> np.ndarray:
+    """The rows up to the footnotes or the next table, without remarks and repeated headers.
+
+    Any other row that does not fit stays, and is named as an error by a later stage.
+    """
+    is_names = (survey.n_values[body] == 0) & (2 * survey.n_texts[body] >= max(survey.n_columns, 2))
+    is_apart = survey.is_remark[body[:-1]] | ((np.diff(body) > 1) & ~is_header[body[1:]])
+    n_rows = np.flatnonzero(is_names[1:] & is_apart).min(initial=len(body)) + 1
+    n_rows = np.flatnonzero(survey.fits[body[:n_rows]]).max(initial=0) + 1
+    is_dropped = survey.is_remark | (is_header & ~survey.fits)
+    return np.append(body[0], body[1:n_rows][~is_dropped[body[1:n_rows]]])
 
 
 def _header(
-    above: list[Row], body: list[Row], width: int, separator: str
-) -> tuple[list[str], dict[int, int], dict[int, str], set[int]]:
-    """The names, FRED-MD's codes, yfinance's fields, and the numbers of the rows that held them."""
-    codes, used = {}, set()
-    for number, row in above:
-        if _is_code_cell(row):
-            codes = {k: int(float(cell.replace(",", "."))) for k, cell in enumerate(row, 1) if _kind(cell) == "number"}
-            used.add(number)
-    labelled = {row[0]: row for _, row in above}
-    if {"Price", "Ticker"} <= set(labelled):
-        fields = dict(enumerate(labelled["Price"][1:], 2))
-        return ["Date", *labelled["Ticker"][1:]], codes, fields, {number for number, _ in above[-3:]}
-    needed = max(_filled(row) for _, row in body[:TOP])
-    rows = [
-        (n, row) for n, row in above if n not in used and _filled(row) >= max((needed + 1) // 2, min(needed - 1, 2), 1)
-    ]
-    rows = [(n, row) for n, row in rows if len(row) in (width - 1, width) or (separator != " " and len(row) > width)]
-    if not rows:
-        return [], codes, {}, set()
-    # Of the last run of adjacent rows, the first full one holds the names; units may follow it.
-    run = [rows[-1]]
-    for entry in rows[-2::-1]:
-        run += [entry] if entry[0] == run[-1][0] - 1 and not entry[1][0].endswith(":") else []
-    number, names = max(run[::-1], key=lambda entry: _filled(entry[1][1:]))
-    if len(names) == width - 1 and any(row[-1].strip() for _, row in body[:TOP]):
-        if width == 2 and separator == "," and all(row[-1].isdecimal() for _, row in body[:TOP]):
-            raise TableError(f"row {body[0][0]} may be one number with a decimal comma. If so, set separator to ';'.")
+    above: dict[int, list[str]], is_comment: np.ndarray, survey: Survey, separator: str
+) -> tuple[int, list[str]]:
+    """The position of the row of names (-1 if there is none), and the names."""
+    candidates = {}
+    for k, row in above.items():
+        if row[1:3] == ["ColumnLabels", "="]:  # AFNI
+            return k, row[-1].split(";")
+        if is_comment[k]:
+            row = [row[0].lstrip("# "), *row[1:]]
+        if separator == " " and row[0] in ("", "%", "//"):
+            row = row[1:]
+        lead = "".join(row[survey.lead :][:1])
+        names_time = is_time_name(lead) or part_named(lead) is not None
+        excess = len(row) - survey.width
+        is_possible = excess in (-1, 0) or (excess > 0 and separator != " ")
+        if is_comment[k]:
+            is_possible = excess == 0 and not PROSE.search(" ".join(row)) and (names_time or k == max(above))
+        if is_possible and 2 * sum(map(bool, row)) >= survey.n_columns:
+            # The fullest row; among equals, the first of the last block of rows, as units come after names.
+            n_names = sum(map(bool, row[1 - survey.width :]))
+            block = next(first for first in range(k, -1, -1) if first - 1 not in above)
+            candidates[n_names, names_time, not is_comment[k], lead[-1:] != ":", block, excess >= 0, -k] = (k, row)
+    return candidates[max(candidates)] if candidates else (-1, [])
+
+
+def _columns(rows: pa.Array, body: np.ndarray, names: list[str], width: int, separator: str) -> list[Column]:
+    lengths = np.asarray(pc.list_value_length(rows))[body]
+    starts = np.asarray(rows.offsets)[body]
+    width = max(width, min(len(names), lengths.max()))
+    for k in body[lengths != width if separator == " " else lengths > width]:
+        if separator == " " or any(rows[k].as_py()[width:]):
+            raise TableError(
+                f"row {k + 1} has {len(rows[k])} cells where {width} were expected. Check it, or set separator."
+            )
+    require_memory(24 * width * len(body), "Reading this file")
+    cells = [rows.values.take(pa.array(starts + k, mask=lengths <= k)).fill_null("") for k in range(width)]
+    is_used = [pc.max(pc.binary_length(column)).as_py() > 0 for column in cells]
+    if 0 < len(names) == width - 1 and is_used[-1]:
+        if width == 2 and separator == "," and matches(cells[1], r"^\d+$").all():
+            raise TableError(f"row {body[0] + 1} may be one number with a decimal comma. If so, set separator to ';'.")
         names = ["", *names]  # R leaves out the name of its row names
-    return names, codes, {}, used | {number}
+    names = [" ".join(name.split()) for name in names] + [""] * (width - len(names))
+    numbers = body + 1
+    return [Column(names[k], k + 1, cells[k], numbers) for k in range(width) if names[k] or is_used[k]]
 
 
-def _transposed(rows: list[Row]) -> list[list[str]] | None:
-    """The table turned round, if its header is dates or years and its first column is names."""
-    width = len(rows[len(rows) // 2][1])
-    full = [row for _, row in rows if len(row) == width and _filled(row) > 1]
-    if len(full) < 2 or width < 4 or any(_kind(row[0]) != "text" for row in full[1:TOP]):
-        return None
-    is_time = [looks_like_date(cell.strip()) or bool(re.fullmatch(r"(19|20)\d\d", cell.strip())) for cell in full[0]]
-    if sum(is_time) < max(3, width / 2):
-        return None
-    columns = [list(column) for column, keep in zip(zip(*full, strict=True), is_time, strict=True) if keep]
-    return [["date", *(row[0] for row in full[1:])], *columns]
+def _spans(numbers: np.ndarray) -> str:
+    """Row numbers in words, such as "rows 1 to 3, 40"."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1)[:4] + 1)
+    spans = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:4]]
+    return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(spans)}{' and more' if len(runs) > 4 else ''}"

@@ -1,7 +1,7 @@
-"""From columns to a frame of series."""
+"""Running the stages on a file, and combining files."""
 
+import codecs
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -12,198 +12,232 @@ import numpy as np
 import pandas as pd
 
 from lagspec.checks import one_of, some
-from lagspec.data.table.columns import Column, Table, TableError
-from lagspec.data.table.dates import holds_dates
-from lagspec.data.table.loading import load
-from lagspec.data.table.numbers import decimal_mark, to_numbers
-from lagspec.data.table.time_column import Numbers, find_time
-from lagspec.memory import require_memory
+from lagspec.clock import closed_rows, describe, label
+from lagspec.data.table.columns import Options, Table, TableError
+from lagspec.data.table.formats import load
+from lagspec.data.table.shapes import CLOSES, blocks, melted, one_field, present, to_frame, usual
+from lagspec.data.table.suffixes import is_table_file, suffix_of
+from lagspec.data.table.timing import make_clock
+from lagspec.data.table.values import type_columns
+from lagspec.series import looks_transposed
 
-SERIES_NAME = re.compile(r"name|series(_id)?|variable|ticker|symbol|permno|id|region|roi", re.IGNORECASE)
-USUAL_VALUES = ("adj close", "adj_close", "close", "value")
+CODES = r"(?i)(transform|tcodes?):?"  # how FRED-MD's row of transform codes begins
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 def read_series(
-    path: str | PathLike[str],
+    path: Paths,
     *,
     columns: Sequence[Any] | None = None,
+    keep: Sequence[Any] = (),
     time: str | int | bool | None = None,
-    name: str | None = None,
+    name: str | Sequence[str] | None = None,
     value: str | None = None,
     header: bool | None = None,
+    layout: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
     date_format: str | None = None,
-    missing: Sequence[Any] = (),
+    missing: Sequence[Any] | bool = (),
     duplicates: str = "error",
     sheet: str | int | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
+    combine: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, spaced text, .1D, xlsx, Parquet or npy into floats: rows are time, columns are series.
-
-    Each option is needed only where the file is ambiguous, and then a `TableError` names it.
-    `attrs["notes"]` says what was left out, and `attrs["codes"]` holds FRED-MD's transform codes.
+    """Read a table of time series. An option is needed only where the file is ambiguous, and then an error names it.
 
     Parameters
     ----------
+    path : a file of text (also compressed), Excel, Parquet, Feather, NumPy, Stata, R, MATLAB, EDF, FIF or EEGLAB; or a
+        folder or list of such files.
     columns : the series to keep, in this order.
+    keep : columns that are series, though they look like a clock, such as a trend.
     time : the time column's name or position (from 0), or False if there is none.
-    name, value : a long table's columns of series names and of values. `value` also picks yfinance's field.
+    name, value : a long table's columns of series names and of values. `value` also picks a ticker's field.
     header : whether the table has a row of names.
+    layout : "wide" (a row for each time), "transposed" (a row for each series) or "months" (a row for each year).
     separator, decimal : the marks between cells (" " for any spaces) and before decimals.
     dayfirst, date_format : the order in 01/02/2020, or a `strptime` format.
-    missing : further texts or numbers that stand for a gap.
+    missing : further texts or numbers that stand for a gap; or False if numbers such as -9999 are values.
     duplicates : for repeated times, "error", "first", "last" or "mean". Any but "error" numbers repeated names.
-    sheet : the sheet of a workbook, by name or position.
+    sheet : the sheet of a workbook, the variable of an R or MATLAB file or the member of a zip, by name or position.
+    encoding : of text that is not UTF-8, UTF-16 or Windows-1252.
+    combine : whether several files are "recordings" of the same series, or different "series" to join by date.
+
+    Returns
+    -------
+    Floats of shape (n_times, n_series), in time order. Several recordings are indexed by their number and the time.
+    In `attrs`, "notes" says what was inferred or left out, "codes" holds FRED-MD's transform codes, "dayfirst" the
+    order of day and month, and "sampling_rate" the rate of an EEG recording.
+
+    Raises
+    ------
+    TableError : if the file is no table, or can be read in two ways.
     """
-    one_of("duplicates", duplicates, ("error", "first", "last", "mean"))
-    one_of("decimal", decimal, (None, ".", ","))
+    frames = read_recordings(**locals())
+    if len(frames) == 1:
+        return frames[0]
+    if len({frame.attrs.get("sampling_rate") for frame in frames}) > 1:
+        raise TableError(f"{frames[0].attrs['file']} and the other files differ in their sampling rate. Resample them.")
+    stacked = pd.concat(frames, keys=range(len(frames)), names=["recording", frames[0].index.name])
+    stacked.attrs = _merged_attrs(frames)
+    return stacked
+
+
+def read_recordings(path: Paths, **options: Any) -> list[pd.DataFrame]:
+    """Read files as `read_series` does, with its options, into a frame for each recording.
+
+    A file is a recording, and so is each epoch of an EEG file. Files that each hold one ticker or one series are joined
+    by date into a single frame. Each frame's `attrs["file"]` is the file that it came from.
+    """
+    settings = Options(**options)
+    one_of("duplicates", settings.duplicates, ("error", "first", "last", "mean"))
+    one_of("decimal", settings.decimal, (None, ".", ","))
+    one_of("layout", settings.layout, (None, "wide", "transposed", "months"))
+    one_of("combine", settings.combine, (None, "recordings", "series"))
     try:
-        table = _one_field(load(Path(path), separator, header, sheet, encoding), value)
-        chosen = None if time is None or isinstance(time, bool) else _column(table, time, "time")
-        mark = decimal or decimal_mark([c for c in table.columns if not holds_dates(c)], table.separator)
-        numbers = _remembering(mark, {str(code) for code in ([missing] if isinstance(missing, str) else missing)})
-        times, clocks = (
-            (None, []) if time is False else find_time(table.columns, numbers, chosen, dayfirst, date_format)
-        )
-        clocks = [
-            column
-            for column in clocks
-            if column.name not in (name, value) and (column is clocks[0] or column.name not in (columns or []))
-        ]
-        table.notes.extend(f"The {column.label} tells the time, so it is no series." for column in clocks[1:])
-        rest = [column for column in table.columns if column.position not in {clock.position for clock in clocks}]
-        labels = _column(table, name, "name") if name else _label_column(rest, times)
-        if labels is None:
-            frame = _wide(table, rest, numbers, columns, duplicates != "error")
-            frame = frame if times is None else _settled(frame.set_axis(times), clocks[0], duplicates).sort_index()
-        elif times is None:
-            raise TableError("a long table needs a time column. Set time.")
+        codecs.lookup(settings.encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"encoding must name one, such as 'cp1250', not {settings.encoding!r}.") from None
+    files = _files(path)
+    if len(files) > 1 and settings.combine != "recordings":
+        joined = _side_by_side(files, settings)
+        if joined is not None:
+            return [joined]
+    return [frame for file in files for frame in _read(file, settings)]
+
+
+def _files(path: Paths) -> list[Path]:
+    files = []
+    for entry in map(Path, [path] if isinstance(path, str | PathLike) else path):
+        files += sorted(filter(is_table_file, entry.iterdir())) if entry.is_dir() else [entry]
+    if not files:
+        raise TableError(f"{path}: it holds no file of a format that is read.")
+    return files
+
+
+def _read(file: Path, options: Options) -> list[pd.DataFrame]:
+    try:
+        loaded = load(file, options)
+        if isinstance(loaded, Table):
+            frames = [_interpret(loaded, options)]
         else:
-            frame = _long(table, [c for c in rest if c is not labels], numbers, times, labels, value, duplicates)
-            frame = frame if columns is None else frame[_present(columns, list(frame.columns))]
-        if (empty := frame.isna().to_numpy().all(axis=0)).all():
-            raise TableError("it has no column of numbers. Check separator, or set time to false.")
+            frames = [_picked(frame, options.columns) for frame in loaded]
     except TableError as error:
-        raise TableError(f"{path}: {error}") from None
-    if empty.any():
-        table.notes.append(f"Left out, as they hold no values: {some(frame.columns[empty], 20)}.")
-        frame = frame.loc[:, ~empty]
-    codes = {column.name: table.codes[column.position] for column in rest if column.position in table.codes}
-    frame.attrs = {"notes": table.notes, "codes": codes}
+        raise TableError(f"{file}: {error}") from None
+    for frame in frames:
+        frame.attrs = {"codes": {}, "dayfirst": None, **frame.attrs, "file": str(file)}
+    return frames
+
+
+def _interpret(table: Table, options: Options) -> pd.DataFrame:
+    """The stages after the first two."""
+    long = melted(table, options.layout)
+    table = one_field(type_columns(long or table, options), options.value)
+    parts = blocks(table) if options.time is None else [table]
+    clocks = [make_clock(part, options) for part in parts]
+    own = options if len(parts) == 1 else replace(options, columns=None)
+    frames = [to_frame(part, clock, own) for part, clock in zip(parts, clocks, strict=True)]
+    frame = _picked(_joined(frames, range(1, len(frames) + 1)), options.columns)
+    if long:  # empty cells at its ends, such as the rest of this year, are times that it does not cover
+        frame = frame.sort_index()
+        frame = frame.loc[frame.first_valid_index() : frame.last_valid_index()]
+    elif options.layout == "transposed":
+        frame = frame.T.reset_index(drop=True)
+    elif options.layout is None and not table.has_header and looks_transposed(frame.to_numpy()):
+        raise TableError(
+            f"its {len(frame)} rows look like series, with time along them. Set layout to 'transposed' or 'wide'."
+        )
+    cells = next((row for label, row in table.labelled.items() if re.fullmatch(CODES, str(label))), [])
+    numbers = dict(enumerate(pd.to_numeric([cell.replace(",", ".") for cell in cells], errors="coerce"), 1))
+    codes = {c.name: int(numbers[c.position]) for c in table.columns if np.isfinite(numbers.get(c.position, np.nan))}
+    return _finished(frame, {"notes": table.notes, "codes": codes, "dayfirst": clocks[0].dayfirst})
+
+
+def _finished(frame: pd.DataFrame, attrs: dict[str, Any]) -> pd.DataFrame:
+    """The frame in time order, without the empty rows of closed times and without empty series."""
+    notes = attrs["notes"]
+    if not frame.index.is_monotonic_increasing:
+        frame = frame.sort_index()
+        notes.append("The rows were put in time order.")
+    is_missing = np.isnan(frame.to_numpy())
+    if is_missing.all():
+        raise TableError("it has no column of numbers. Check separator, or set time to false.")
+    is_closed = closed_rows(frame.index, is_missing.all(axis=1))
+    if is_closed.any():
+        frame = frame[~is_closed]
+        notes.append(f"Empty rows at closed times, such as weekends and holidays, were dropped: {is_closed.sum()}.")
+    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name:
+        notes.append(
+            f"The times run from {label(frame.index[0])} to {label(frame.index[-1])}: {describe(frame.index)}."
+        )
+    is_empty = is_missing.all(axis=0)
+    if is_empty.any():
+        notes.append(f"Left out, as they hold no values: {some(frame.columns[is_empty], 20)}.")
+        frame = frame.loc[:, ~is_empty]
+    frame.attrs = {**attrs, "notes": list(dict.fromkeys(notes))}
     return frame
 
 
-def _remembering(decimal: str, missing: set[str]) -> Numbers:
-    known: dict[int, np.ndarray | None] = {}
-
-    def numbers(column: Column) -> np.ndarray | None:
-        if column.position not in known:
-            known[column.position] = None if holds_dates(column) else to_numbers(column, decimal, missing)
-        return known[column.position]
-
-    return numbers
-
-
-def _column(table: Table, key: str | int, option: str) -> Column:
-    for position, column in enumerate(table.columns):
-        if key in (column.name, position):
-            return column
-    raise TableError(f"{option} is {key!r}, but the columns are {some((c.name for c in table.columns), 12)}.")
-
-
-def _present(wanted: Sequence[Any], names: list[Any]) -> list[Any]:
-    by_text = {str(name): name for name in names}
-    if absent := [name for name in wanted if str(name) not in by_text]:
-        raise TableError(f"it has no series named {some(absent)}. It has {some(names, 12)}.")
-    return [by_text[str(name)] for name in wanted]
-
-
-def _one_field(table: Table, value: str | None) -> Table:
-    """Of a yfinance download, one field for each ticker: adjusted closes unless another is asked for."""
-    if not table.fields:
-        return table
-    filled = {table.fields.get(c.position) for c in table.columns if any(cell and cell == cell for cell in c.cells)}
-    field = value or next((f for f in ("Adj Close", "Close") if f in filled), "")
-    if field not in filled:
-        raise TableError(f"it has the fields {some(sorted(filter(None, filled)), 12)}. Set value to one of them.")
-    table.notes.append(f"Each ticker's {field} was read.")
-    return replace(table, columns=[c for c in table.columns if table.fields.get(c.position, field) == field])
-
-
-def _label_column(columns: list[Column], times: pd.Index | None) -> Column | None:
-    """The column that names the series in a long table: with the time, it tells the rows apart."""
-    if times is None or times.is_unique or len(columns) < 2:
-        return None
-    texts = [c for c in columns if c.is_text and any(re.search(r"[^\W\deE]", cell) for cell in c.cells[:20])]
-    texts = [c for c in texts if 1 < len(set(c.cells)) <= len(times) / 2 + 1 and all(cell.strip() for cell in c.cells)]
-    candidates = [column for column in columns if SERIES_NAME.fullmatch(column.name)] + texts
-    return min(candidates, key=lambda c: pd.MultiIndex.from_arrays([times, c.cells]).duplicated().sum(), default=None)
-
-
-def _wide(
-    table: Table, rest: list[Column], numbers: Numbers, wanted: Sequence[Any] | None, renumber: bool
-) -> pd.DataFrame:
-    named: dict[Any, Column] = {}
-    for count, column in enumerate(rest):
-        key = (column.name or f"column {column.position}") if table.has_header else count
-        if key in named and not renumber and (wanted is None or key in wanted):
-            raise TableError(
-                f"columns {named[key].position} and {column.position} are both named {key!r}. "
-                "Rename one, or set duplicates to 'first' to keep both under numbered names."
-            )
-        named[f"{key} ({column.position})" if key in named else key] = column
-    values = {key: numbers(named[key]) for key in (named if wanted is None else _present(wanted, list(named)))}
-    if texts := [key for key, found in values.items() if found is None]:
-        if wanted is not None:
-            raise named[texts[0]].error(0, "is not a number.")
-        table.notes.append(f"Left out, as they hold text: {some(texts, 20)}.")
-    kept = {key: found for key, found in values.items() if found is not None}
-    data = np.array(list(kept.values())).reshape(len(kept), len(table.columns[0].cells))
-    return pd.DataFrame(data.T, columns=list(kept))
-
-
-def _long(
-    table: Table,
-    rest: list[Column],
-    numbers: Numbers,
-    times: pd.Index,
-    labels: Column,
-    value: str | None,
-    duplicates: str,
-) -> pd.DataFrame:
-    numeric = [_column(table, value, "value")] if value else [c for c in rest if numbers(c) is not None]
-    usual = [column for known in USUAL_VALUES for column in numeric if column.name.lower() == known]
-    if (len(numeric) != 1 and not usual) or numbers(source := (usual or numeric)[0]) is None:
-        raise TableError(
-            f"it is a long table with the columns {some((c.name for c in rest), 12)}. Set value to one of numbers."
+def _side_by_side(files: list[Path], options: Options) -> pd.DataFrame | None:
+    """Files of one ticker or one series each, joined by date; None if they are recordings."""
+    frames = []
+    for file in files:
+        try:
+            frame = _read(file, replace(options, columns=None))[0]
+        except TableError:
+            if options.columns is None or options.combine:
+                raise
+            return None  # `columns` may leave the faulty column out
+        is_quote = usual(frame.columns, ("open", "high", "volume")) is not None
+        quantity = (
+            options.value if options.value in frame else usual(frame.columns, (*CLOSES, "price") if is_quote else ())
         )
-    table.notes.append(f"A long table: names are from {labels.label}, and values from {source.label}.")
-    names = [cell.strip() if labels.is_text else f"{cell:.15g}" for cell in labels.cells]
-    spellings: dict[str, str] = {}
-    for label in dict.fromkeys(names):
-        usual_spelling = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-        if usual_spelling != label and not set(times[np.equal(names, label)]) & set(
-            times[np.equal(names, usual_spelling)]
-        ):
-            raise labels.error(names.index(label), f"and {usual_spelling!r} look like one series. Spell them alike.")
-    stacked = _settled(
-        pd.DataFrame({"value": numbers(source)}, pd.MultiIndex.from_arrays([times, names])), labels, duplicates
+        is_one_series = quantity is not None or frame.shape[1] == 1
+        picks_fields = options.columns is not None and frame.shape[1] > 1 and set(options.columns) <= set(frame)
+        if not options.combine and (picks_fields or not is_one_series or frame.index.dtype.kind != "M"):
+            return None
+        frames.append(frame if quantity is None else frame[[quantity]])
+    is_in_turn = max(frame.index[0] for frame in frames) > min(frame.index[-1] for frame in frames)
+    names = list(dict.fromkeys(name for frame in frames for name in frame))
+    if not options.combine and is_in_turn and len(names) == 1 and not pd.concat(frames).index.has_duplicates:
+        return None  # one series, with a file for each stretch of time
+    attrs = _merged_attrs(frames)
+    attrs["notes"] = [note for note in attrs["notes"] if not note.startswith("The times run")]
+    attrs["notes"].append(
+        f"The {len(files)} files were joined by date, with {some(names)} from them. "
+        "Set value for another column, or combine to 'recordings'."
     )
-    require_memory(16.0 * times.nunique() * len(set(names)), "Widening this long table")
-    return stacked["value"].unstack().sort_index()[list(dict.fromkeys(names))].rename_axis(columns=None)
+    return _finished(_picked(_joined(frames, _short_names(files)), options.columns), attrs)
 
 
-def _settled(frame: pd.DataFrame, witness: Column, duplicates: str) -> pd.DataFrame:
-    if frame.index.is_unique:
-        return frame
-    if duplicates == "error":
-        second = int(frame.index.duplicated().argmax())
-        first = witness.rows[frame.index[:second].get_indexer_for([frame.index[second]])[0]]
-        raise witness.error(
-            second,
-            f"is there twice for the same time, first in row {first}. Set duplicates to 'first', 'last' or 'mean'; "
-            "or, for a long table, set name and value.",
-        )
-    return frame.groupby(level=list(range(frame.index.nlevels))).agg(duplicates)
+def _joined(frames: list[pd.DataFrame], owners: Sequence[Any]) -> pd.DataFrame:
+    """Frames on the union of their times. If their columns share names, the names are those of their owners."""
+    if len({frame.index.dtype.kind == "M" for frame in frames}) > 1:
+        raise TableError("some of the series have dates and others have none, so they cannot be joined.")
+    joined = frames[0] if len(frames) == 1 else pd.concat(frames, axis=1, sort=True)
+    if joined.columns.has_duplicates:
+        joined.columns = [
+            str(owner) if frame.shape[1] == 1 else f"{owner} {name}"
+            for owner, frame in zip(owners, frames, strict=True)
+            for name in frame
+        ]
+    return joined
+
+
+def _short_names(files: list[Path]) -> list[str]:
+    """The words that tell files apart: "AAA" for "AAA_data.csv" among "BBB_data.csv" and so on."""
+    paths = [re.split(r"[_ /\\]", str(file)[: str(file).lower().rindex(suffix_of(file))]) for file in files]
+    shared = set(paths[0]).intersection(*paths)
+    names = ["_".join(word for word in words if word not in shared) for words in paths]
+    return names if all(names) and len(set(names)) == len(names) else [file.stem for file in files]
+
+
+def _picked(frame: pd.DataFrame, columns: Sequence[Any] | None) -> pd.DataFrame:
+    return frame if columns is None else frame[present(columns, list(frame.columns))]
+
+
+def _merged_attrs(frames: list[pd.DataFrame]) -> dict[str, Any]:
+    notes = list(dict.fromkeys(note for frame in frames for note in frame.attrs["notes"]))
+    return {**frames[0].attrs, "notes": notes}

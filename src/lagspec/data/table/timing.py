@@ -1,0 +1,196 @@
+"""Stage 4: making the clock. The columns that tell the time, or count the rows, are never series."""
+
+import re
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lagspec.data.table.columns import Column, Options, Table
+from lagspec.dates import (
+    DATE_NAME,
+    PARTS,
+    YEARS,
+    DateError,
+    from_parts,
+    numbers_as_dates,
+    part_numbers,
+    refuse_unread_dates,
+    to_dates,
+)
+from lagspec.frames import is_time_name
+
+COUNTER_NAME = re.compile(r"tr|n|no\.?|index|idx|id|row|obs|frame|step|sample|timepoint|unnamed: 0", re.IGNORECASE)
+CALENDAR_NAME = re.compile(r"year|quarter|month|day", re.IGNORECASE)
+FEWEST_ROWS = 8  # fewer values may rise steadily by chance
+MOSTLY = 0.8  # not all, as a few rows may be absent or wrong
+
+# How good a clock a column is, the best first. A counter that starts again orders nothing, but is no series either.
+Role = IntEnum("Role", "CHOSEN DATES NUMBERED_DATES TIME_OF_DAY NAMED_TIME COUNTER LEFT_OUT SERIES")
+
+
+class Clock(NamedTuple):
+    """The rows' times (None if there are none), the columns that gave them, and the others that are no series."""
+
+    times: pd.Index | None
+    sources: list[Column]
+    others: tuple[Column, ...] = ()
+    dayfirst: bool | None = None
+
+
+def make_clock(table: Table, options: Options) -> Clock:
+    """The time of each row of a typed table: from its best `Role`, or from columns for the parts of a date."""
+    if options.time is False:
+        return Clock(None, [])
+    reserved = {*map(str, options.keep), options.value, *np.ravel(options.name or [])}
+    columns = [column for column in table.columns if column.name not in reserved] or table.columns
+    roles = {column: role(column, column is table.columns[0]) for column in columns}
+    if options.time is not None and options.time is not True:
+        roles[table.column(options.time, "time")] = Role.CHOSEN
+    main = min(roles, key=roles.__getitem__)
+    parts = _parts(columns, {}) if roles[main] > Role.DATES else {}
+    clock = Clock(None, [])
+    try:
+        if len(parts) > 1 and not options.date_format:
+            clock = Clock(_from_parts(parts).rename("date"), list(parts.values()))
+        elif roles[main] < Role.LEFT_OUT or options.date_format:
+            clock = _with_time_of_day(_from_column(main, options), columns)
+        elif main.kind == "text" and not main.fault and len(main.cells.unique()) == len(main.cells):
+            refuse_unread_dates(main.cells.to_pylist())
+    except DateError as error:
+        raise main.error(error.position, error.problem) from None
+    exempt = {*clock.sources, *(c for c in columns if c.name in map(str, options.columns or []))}
+    others = tuple(column for column in roles if roles[column] < Role.SERIES and column not in exempt)
+    if clock.sources:
+        table.notes.append(f"The time is from {' and '.join(column.label for column in clock.sources)}.")
+    else:
+        table.notes.append("No column tells the time, so the rows are taken as consecutive, the oldest first.")
+    if others:
+        labels = ", ".join(column.label for column in others[:20])
+        table.notes.append(f"Left out, as they tell the time or count the rows: {labels}. Set keep to use one.")
+    return clock._replace(others=others)
+
+
+def role(column: Column, is_first: bool) -> Role:
+    """What a column is to the clock, by its name and by how its values behave."""
+    if column.kind == "dates":
+        return Role.DATES
+    if column.kind == "clock":
+        return Role.TIME_OF_DAY
+    values = column.values[np.isfinite(column.values)]
+    is_named = is_time_name(column.name)
+    if is_first and DATE_NAME.fullmatch(column.name):
+        return Role.NUMBERED_DATES
+    if len(values) < 2:
+        return Role.NAMED_TIME if is_named and not column.is_meant_as_numbers else Role.SERIES
+    steps = np.diff(values)
+    is_long = len(values) >= FEWEST_ROWS
+    is_ordered = (steps.min() >= 0 or steps.max() <= 0) and steps.any()
+    by_ones = max(np.mean(steps == 1), np.mean(steps == -1)) >= MOSTLY
+    are_years = YEARS[0] < values.min() <= values.max() < YEARS[1]
+    is_suspect = bool(COUNTER_NAME.fullmatch(column.name)) or (is_first and not column.name)
+    may_be_dates = is_named or (is_first and (is_suspect or (is_long and (is_ordered or by_ones))))
+    if may_be_dates and numbers_as_dates(values, bool(DATE_NAME.fullmatch(column.name))) is not None:
+        return Role.NUMBERED_DATES
+    if is_named and (is_ordered or are_years or _takes_turns(values)):
+        return Role.NAMED_TIME
+    if len(values) < len(column.values):
+        return Role.SERIES
+    if is_ordered and steps.all():
+        is_steady = by_ones or np.ptp(values - np.linspace(values[0], values[-1], len(values))) <= abs(steps.mean()) / 5
+        is_plain = (by_ones and values.min() in (0, 1)) or (are_years and (by_ones or not column.name))
+        n_signs = 2 * is_suspect + is_first + is_long + is_plain
+        if (is_steady and n_signs >= 2) or (n_signs >= 4 and (values % 1 == 0).all()):
+            return Role.COUNTER
+    elif is_first and is_suspect and column.name and (by_ones or are_years):
+        return Role.COUNTER
+    wraps = is_long and by_ones and not is_ordered
+    is_unix_time = not column.name and is_ordered and values.min() > max(1e8, 10 * np.ptp(values))
+    return Role.LEFT_OUT if wraps or is_unix_time or CALENDAR_NAME.fullmatch(column.name) else Role.SERIES
+
+
+def _takes_turns(values: np.ndarray) -> bool:
+    """Whether values are those of a count that is shuffled, or that starts again for each series of a long table."""
+    distinct, counts = np.unique(values, return_counts=True)
+    steps = np.diff(distinct)
+    if len(steps) < 2 or np.mean(np.isclose(steps, np.median(steps), rtol=0.01)) < MOSTLY:
+        return False
+    return np.ptp(counts) == 0 or np.mean(np.isclose(np.abs(np.diff(values)), np.median(steps), rtol=0.01)) >= MOSTLY
+
+
+def _from_column(column: Column, options: Options) -> Clock:
+    dayfirst = None
+    values = column.values
+    if column.kind in ("dates", "text") or options.date_format:
+        times, dayfirst = to_dates(column.text, options.dayfirst, options.date_format)
+    elif not np.isfinite(values).all():
+        raise DateError(
+            int(np.isfinite(values).argmin()), "is not a time. Mend it, or set time to another column or false."
+        )
+    elif column.kind == "clock":
+        unwrapped = pd.Index(np.unwrap(values, period=86_400))  # a recording may pass midnight
+        is_one_run = pd.Index(values).is_unique and (
+            unwrapped.is_monotonic_increasing or unwrapped.is_monotonic_decreasing
+        )
+        times = unwrapped if is_one_run else pd.Index(values)
+    else:
+        is_stamp = bool(DATE_NAME.fullmatch(column.name))
+        times = numbers_as_dates(values, is_stamp)
+        if times is None:
+            is_whole = (values % 1 == 0).all() and np.abs(values).max() < 2**53
+            times = pd.Index(values.astype(int) if is_whole else values)
+    return Clock(times.rename(column.name or None), [column], dayfirst=dayfirst)
+
+
+def _with_time_of_day(clock: Clock, columns: list[Column]) -> Clock:
+    """Dates joined with a column of times of day; or, if they repeat, with columns of hours and minutes."""
+    days = clock.times
+    if not isinstance(days, pd.DatetimeIndex) or not days.is_normalized:
+        return clock
+    sources = [column for column in columns if column.kind == "clock"][:1]
+    seconds = sum(column.values for column in sources)
+    if not sources and not days.is_unique:
+        parts = _parts([column for column in columns if column.name], {"date": clock.sources[0]})
+        units = {part: size for part, size in (("hour", 3600), ("minute", 60), ("second", 1)) if part in parts}
+        sources = [parts[part] for part in units]
+        seconds = sum(size * _numbers(parts[part]) for part, size in units.items())
+    if not np.isfinite(seconds).all():
+        raise sources[0].error(np.isfinite(seconds).argmin(), "is not a time of day. Mend it.")
+    times = days + pd.to_timedelta(np.round(1e6 * seconds), unit="us")
+    return clock._replace(times=times.as_unit("us"), sources=clock.sources + sources)
+
+
+def _parts(columns: list[Column], parts: dict[str, Column]) -> dict[str, Column]:
+    """`parts`, with the columns that hold finer parts of a date.
+
+    Without names, they are a first column of years, and as many of the next ones as it takes to tell the rows apart.
+    """
+    for part, (names, largest, after) in PARTS.items():
+        free = [column for column in columns if column not in parts.values()]
+        matching = [column for column in free if re.fullmatch(names, column.name, re.IGNORECASE)]
+        if free and not free[0].name and part in ("year", "month", "day", "hour", "minute") and not matching:
+            repeats = not parts or pd.DataFrame({key: _numbers(c) for key, c in parts.items()}).duplicated().any()
+            is_possible = part != "year" or (_numbers(free[0]) > YEARS[0]).all()
+            matching = free[:1] if repeats and is_possible else []
+        if matching and (not after or any(coarser in parts for coarser in after)):
+            numbers = _numbers(matching[0])
+            if np.mean(np.isin(numbers, np.arange(largest + 1))) >= MOSTLY:
+                parts = {**parts, part: matching[0]}
+    return parts
+
+
+def _numbers(column: Column) -> np.ndarray:
+    return column.values if column.kind == "numbers" else part_numbers(column.text)
+
+
+def _from_parts(parts: dict[str, Column]) -> pd.DatetimeIndex:
+    numbers = {part: np.nan_to_num(_numbers(column), nan=np.inf, posinf=np.inf) for part, column in parts.items()}
+    if list(parts) == ["year", "month"] and parts["month"].name.lower() in ("", "period"):
+        numbers["period"] = numbers.pop("month")
+    times = from_parts(numbers)
+    if times.hasnans:
+        raise parts["year"].error(
+            times.isna().argmax(), f"and its {', '.join(list(parts)[1:])} give no date. Mend the row, or set time."
+        )
+    return times
