@@ -33,7 +33,7 @@ def test_recordings_are_matched_by_name_selected_and_put_on_one_scale(tmp_path, 
     result = prepare(sorted(map(str, tmp_path.iterdir())), "table", start=10, end=69)
     last = result["dataset"].recordings[1]
     assert_allclose(last["a"] * frames[1]["a"][10:70].std() + frames[1]["a"][10:70].mean(), frames[1]["a"][10:70])
-    assert "not in every file: 'd', 'e'" in result["reading"]["notes"][0]
+    assert "not in every file: 'd', 'e'" in " ".join(result["reading"]["notes"])
     assert dca_analysis.analyse(result["dataset"]).scores.shape[0] == 120
 
 
