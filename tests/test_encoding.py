@@ -31,7 +31,7 @@ def round_trip(value):
         pd.to_timedelta([0, 4, 8], "ms"),
         pd.date_range("1500", periods=9, freq="MS", unit="s"),
         pd.date_range("2020-03-28", periods=60, freq="h", tz="Europe/Berlin"),
-        pd.date_range("2020-03-28", periods=60, freq="h", tz="dateutil/Europe/Berlin").tz_convert("+05:30"),
+        pd.date_range("2020-03-28", periods=60, freq="h", tz="Europe/Berlin").tz_convert("+05:30"),
         pd.date_range("2020", periods=20, freq=HOLIDAYS),
     ],
 )

@@ -5,20 +5,32 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lagspec.data.table import read_series
-    from lagspec.optim.structures import GroupSparse, LowRank, Sparse
+    from lagspec.optim.structures import GroupSparse, LowRank, Ridge, Sparse
     from lagspec.robust.estimator import RobustPCA
     from lagspec.spectral.estimator import DynamicPCA
     from lagspec.storage import load
     from lagspec.var.estimator import VAR
     from lagspec.var.process import VARProcess
 
-__all__ = ["VAR", "DynamicPCA", "GroupSparse", "LowRank", "RobustPCA", "Sparse", "VARProcess", "load", "read_series"]
+__all__ = [
+    "VAR",
+    "DynamicPCA",
+    "GroupSparse",
+    "LowRank",
+    "Ridge",
+    "RobustPCA",
+    "Sparse",
+    "VARProcess",
+    "load",
+    "read_series",
+]
 
 # Names load on first use, so that a workflow job pays only for the packages that it needs.
 _HOMES = {
     "VAR": "var.estimator",
     "DynamicPCA": "spectral.estimator",
     "RobustPCA": "robust.estimator",
+    "Ridge": "optim.structures",
     "Sparse": "optim.structures",
     "GroupSparse": "optim.structures",
     "LowRank": "optim.structures",

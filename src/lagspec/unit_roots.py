@@ -40,10 +40,12 @@ def wandering(now: np.ndarray, before: np.ndarray, counts: Any) -> np.ndarray:
 def warn_about_unit_roots(now: np.ndarray, before: np.ndarray, counts: Any, names: pd.Index) -> None:
     """Name the series that are `wandering`, whose arguments these are."""
     found = wandering(now, before, counts)
-    if found.any():
-        warnings.warn(
-            f"{found.sum()} series look non-stationary ({some(names[found])}). Fit their differences: "
-            "np.log(prices).diff() for prices, which in a config is transform: [log, diff].",
-            DataWarning,
-            stacklevel=4,
+    if not found.any():
+        return
+    message = f"{found.sum()} series look non-stationary ({some(names[found])})"
+    if found.mean() > 0.5:
+        message += (
+            ". If you meant their changes, fit np.log(prices).diff() for prices, "
+            "which in a config is transform: [log, diff]"
         )
+    warnings.warn(f"{message}.", DataWarning, stacklevel=4)

@@ -7,6 +7,7 @@ from statsmodels.tsa.ar_model import AutoReg, ar_select_order
 from lagspec import VAR, GroupSparse, Sparse, VARProcess
 from lagspec.var.baselines import Autoregression
 from lagspec.var.evaluation import backtest
+from lagspec.var.scores import Backtest
 
 pytestmark = pytest.mark.filterwarnings("ignore::lagspec.checks.DataWarning")
 
@@ -49,3 +50,31 @@ def test_the_autoregression_is_statsmodels_at_the_order_of_bic(frame):
 def test_a_late_series_leaves_positional_settings_in_place(structure, frame):
     frame.iloc[:260, 2] = np.nan
     assert VAR(structure).backtest(frame).errors["var"].count().tolist() == [60, 60, 36]
+
+
+def test_several_horizons_are_each_the_backtest_of_that_horizon(frame):
+    together = VAR(None).backtest(frame, 10, horizon=[1, 4], refit_every=1)
+    for horizon in (1, 4):
+        alone = VAR(None).backtest(frame, 10, horizon=horizon, refit_every=1)
+        assert_allclose(together.at(horizon).errors["var"], alone.errors["var"])
+    assert together.by_horizon[["horizon", "method"]].iloc[[0, -1]].to_numpy().tolist() == [[1, "var"], [4, "ar"]]
+
+
+def test_only_a_real_gain_is_beyond_chance():
+    rows = VARProcess([[0.5, 0, 0], [0.5, 0, 0], [0, 0, 0.2]], names=list("abc")).simulate(1500, random_state=0)
+    gains = VAR(None).backtest(rows, 1000).gains()
+    assert gains.loc["b", "gain"] > 0.1
+    assert gains.index[gains["beyond_chance"] & (gains["gain"] > 0)].tolist() == ["b"]
+
+
+@pytest.mark.parametrize("horizon", [1, 6])
+def test_the_test_of_gains_keeps_its_level_with_overlapping_errors(horizon, rng):
+    errors = {name: pd.DataFrame(rng.standard_normal((120, 600))).rolling(horizon).sum() for name in ("var", "ar")}
+    p_values = Backtest({horizon: errors}, pd.Series(np.ones(600)), horizon).gains()["p_value"]
+    assert 0.02 < np.mean(p_values < 0.05) < 0.08
+
+
+def test_a_backtest_gives_each_recording_its_own_mean(rng):
+    recordings = [rng.standard_normal((30, 3)) + rng.normal(0, 10, 3) for _ in range(20)]
+    errors = backtest({"var": VAR()}, recordings, 60).errors["var"]
+    assert errors.abs().median().max() < 1

@@ -20,7 +20,7 @@ from lagspec.optim.structures import Structure
 from lagspec.papers.var import models
 from lagspec.papers.var.models import relative_error, sample_var
 
-STRUCTURES = ["sparse", "group-sparse", "low-rank", "sparse+low-rank", None]
+STRUCTURES = ["auto", "ridge", "sparse", "group-sparse", "low-rank", "sparse+low-rank", None]
 RAW = {"standardize": False, "fit_intercept": False}
 
 

@@ -111,6 +111,9 @@ def plot_forecast(
 def _draw_paths(axes: Axes, path: pd.DataFrame, penalty: str) -> None:
     for (own_lags, stage), rows in path.groupby(["own_lags", "stage"], sort=False):
         scores = rows[rows[penalty] > 0].groupby(penalty)["score"].min()
+        if scores.empty:
+            axes.axhline(rows["score"].min(), linestyle=":" if stage == "average" else "--", color="grey", label=stage)
+            continue
         axes.plot(scores.index, scores, marker="o", markersize=3, label=f"{stage}, own lags {own_lags}")
     axes.set(xscale="log", xlabel=f"penalty {penalty}", ylabel="score (mean log squared error)")
     axes.legend(frameon=False, fontsize=8)

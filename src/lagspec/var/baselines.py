@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from lagspec.checks import whole_number
-from lagspec.var.design import Design, own_lags
+from lagspec.var.auto.own import longest_design
+from lagspec.var.design import Design, own_matrix
 from lagspec.var.estimate import Estimate, Solved
 from lagspec.var.forecast.predictor import Predictor
-from lagspec.var.least_squares import fit_own_lags, own_moments
+from lagspec.var.least_squares import fit_own_lags, own_moments, unexplained_by_order
 from lagspec.var.preparation import Prepared
 from lagspec.var.sample import Sample
-from lagspec.var.settings import most_lags
 from lagspec.var.terms import Terms
 
 
@@ -74,28 +74,19 @@ class Autoregression(Baseline):
         self.max_lags = max_lags
 
     def _solve(self, design: Design, sample: Sample) -> tuple[Design, np.ndarray]:
-        most = most_lags(sample.series) if self.max_lags is None else whole_number("max_lags", self.max_lags)
-        orders = bic_orders(design.with_lags(most))
-        longest = design.with_lags(int(orders.max()))
-        own = np.zeros((design.n_series, longest.lags))
+        max_lags = None if self.max_lags is None else whole_number("max_lags", self.max_lags)
+        orders = bic_orders(longest_design(design, max_lags))
+        own = np.zeros((design.n_series, orders.max()))
         for order in np.unique(orders):
             members = np.flatnonzero(orders == order)
-            group = design.of(members).with_lags(order)
-            own[members, :order] = fit_own_lags(group)[own_lags(group.shape)].reshape(-1, order)
-        coef = np.zeros(longest.shape)
-        coef[own_lags(longest.shape)] = own.ravel()
-        return longest, coef
+            own[members, :order] = fit_own_lags(design.of(members).with_lags(order))
+        return design.with_lags(own.shape[1]), own_matrix(own)
 
 
 def bic_orders(design: Design) -> np.ndarray:
     """Each series' order of autoregression, from 1 to the design's lags, with all orders scored on the same rows."""
     if not len(design.rows):
         raise ValueError(f"No row has {design.lags} earlier row(s) to be predicted from; the series are too short.")
-    # With the target last, each entry in the last row of a Cholesky factor is what one more lag explains.
-    moments = np.roll(own_moments(design), -1, axis=(1, 2))
-    energy = moments[:, -1, -1]
-    rounding = (1e-10 * moments.trace(axis1=1, axis2=2) + 1e-300)[:, None]
-    roots = np.linalg.cholesky(moments + rounding[:, :, None] * np.eye(design.lags + 1))
-    left = np.maximum(energy[:, None] - np.cumsum(roots[:, -1, :-1] ** 2, axis=1), rounding)
+    unexplained = unexplained_by_order(own_moments(design))
     counts = design.counts.clip(1)[:, None]
-    return 1 + np.argmin(counts * np.log(left) + np.log(counts) * np.arange(design.lags), axis=1)
+    return 1 + np.argmin(counts * np.log(unexplained) + np.log(counts) * np.arange(design.lags), axis=1)

@@ -72,7 +72,8 @@ class Design:
     def of(self, columns: Any) -> Self:
         """The design of some of the series, on the same rows."""
         missing = None if self.missing is None else self.missing[:, columns]
-        some = replace(self, values=self.values[:, columns], missing=missing, unclipped=None, offset=None)
+        offset = None if self.offset is None else self.offset[:, columns]
+        some = replace(self, values=self.values[:, columns], missing=missing, unclipped=None, offset=offset)
         return replace(some, mean=self.mean[columns], spread=self.spread[columns])
 
     def as_observed(self) -> Self:
@@ -202,12 +203,6 @@ class Design:
         cross /= n_rows
         return LeastSquares(gram, cross, np.maximum(energy, 0) / n_rows, gap_rows, gaps)
 
-    def loss_like(self, other: LeastSquares) -> LeastSquares:
-        """`loss`, with the predictors' moments taken from the loss of a design that differs only in its offset."""
-        targets = self.less_deterministic(self.lagged(0)).astype(self.values.dtype)
-        cross = np.hstack([targets.T @ self.lagged(lag) for lag in range(1, self.lags + 1)]) / len(targets)
-        return replace(other, cross=cross, energy=np.square(targets).mean(axis=0, dtype=float))
-
     def _products(self) -> tuple[np.ndarray, np.ndarray]:
         """XᵀX and YᵀX. Blocks along a diagonal differ only by the rows at the ends of runs, so few need a product."""
         if self.weights is not None or self.offset is not None:
@@ -249,6 +244,14 @@ def own_lags(shape: tuple[int, int]) -> np.ndarray:
     """True at the entries of [A₁ … A_lags] that are a series' effect on itself."""
     n_series, n_features = shape
     return np.tile(np.eye(n_series, dtype=bool), n_features // n_series)
+
+
+def own_matrix(own: np.ndarray) -> np.ndarray:
+    """[A₁ … A_lags] of autoregressions whose coefficients have shape (n_series, lags)."""
+    n_series, lags = own.shape
+    coef = np.zeros((n_series, lags, n_series))
+    coef[np.arange(n_series), :, np.arange(n_series)] = own
+    return coef.reshape(n_series, -1)
 
 
 def pseudo_inverse(matrix: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from lagspec.optim.structures import GroupSparse, Sparse
 from lagspec.storage import write_model
 from lagspec.var.baselines import Autoregression, LastValue, Mean
 from lagspec.var.estimate import Estimate
-from lagspec.var.evaluation import Backtest, Forecaster, backtest
+from lagspec.var.evaluation import Forecaster, backtest
 from lagspec.var.fitting import fit_var
 from lagspec.var.forecast.predictor import Interval, Predictor
 from lagspec.var.inference.edges import edges
@@ -24,6 +24,7 @@ from lagspec.var.measures.spectra import Spectra
 from lagspec.var.process import VARProcess
 from lagspec.var.sample import Sample
 from lagspec.var.saving import Saved, structure_from_state, structure_to_state, sum_of
+from lagspec.var.scores import Backtest
 from lagspec.var.settings import Settings
 from lagspec.var.summary import summarize, warn_about_data
 
@@ -34,12 +35,13 @@ class VAR(BaseEstimator):
     Parameters
     ----------
     structure : Structure, str or None
-        `Sparse`, `GroupSparse`, `LowRank`, a sum of them, a name such as "sparse+low-rank", or None for least
-        squares. A structure with neither alpha nor radius is tuned.
+        "auto" chooses among sparse and dense fits, and their average. Otherwise `Ridge`, `Sparse`, `GroupSparse`,
+        `LowRank`, a sum of the last three, a name such as "sparse+low-rank", or None for least squares.
+        A structure with neither alpha nor radius is tuned.
     lags : int or "auto"
         "auto" compares 1 to `max_lags`.
     max_lags : int, optional
-        By default up to 12, as the rows allow.
+        By default up to 12, as the rows allow; with "auto" or "ridge", own lags may reach 200.
     fit_intercept : bool
         Whether the model has the constant c.
     trend : {"auto", True, False}
@@ -82,7 +84,7 @@ class VAR(BaseEstimator):
 
     def __init__(
         self,
-        structure: Any = "sparse",
+        structure: Any = "auto",
         lags: int | str = 1,
         *,
         max_lags: int | None = None,
@@ -268,7 +270,7 @@ class VAR(BaseEstimator):
         X: Any,
         n_test: int | None = None,
         *,
-        horizon: int = 1,
+        horizon: int | Sequence[int] = 1,
         refit_every: int | None = None,
         exog: Any = None,
         rivals: Mapping[str, Forecaster] | None = None,

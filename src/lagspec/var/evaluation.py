@@ -1,8 +1,7 @@
 """Backtests: forecasts of rows that no fit or choice has seen."""
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,10 +9,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from lagspec.checks import DataWarning, whole_number
+from lagspec.memory import require_memory
 from lagspec.var.forecast.conditions import one_step_errors
 from lagspec.var.forecast.origin import filter_gaps, first_needed
 from lagspec.var.forecast.predictor import Predictor
 from lagspec.var.sample import Sample
+from lagspec.var.scores import Backtest
 
 TEST_SHARE = 5  # by default, one row in this many is forecast
 N_FITS = 5  # by default
@@ -33,35 +34,12 @@ class Forecaster(Protocol):
         """The `steps` rows after the frame `history`. `exog` covers the history and then those rows."""
 
 
-@dataclass(frozen=True)
-class Backtest:
-    """Out-of-sample results of several methods, all scored on the same values.
-
-    Attributes
-    ----------
-    errors : dict of DataFrames
-        For each method, actual less forecast, in the data's units.
-    by_series : DataFrame, shape (n_series, n_methods)
-        Mean squared errors, each divided by the series' variance before the first forecast.
-    """
-
-    errors: dict[str, pd.DataFrame]
-    by_series: pd.DataFrame
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        """Each method's average scaled squared error, its R² against the method "mean", and the median error."""
-        error = self.by_series.mean().rename_axis("method")
-        r2 = 1 - error / error.get("mean", np.nan)
-        return pd.DataFrame({"scaled_mse": error, "r2": r2, "median": self.by_series.median()})
-
-
 def backtest(
     forecasters: Mapping[str, Forecaster],
     X: Any,
     n_test: int | None = None,
     *,
-    horizon: int = 1,
+    horizon: int | Sequence[int] = 1,
     refit_every: int | None = None,
     exog: Any = None,
 ) -> Backtest:
@@ -75,8 +53,8 @@ def backtest(
         As for `VAR.fit`.
     n_test : int, optional
         The number of rows to forecast; by default a fifth.
-    horizon : int
-        How many rows ahead each forecast is made.
+    horizon : int or list of int
+        How many rows ahead each forecast is made. Several horizons share their fits.
     refit_every : int, optional
         The number of forecasts that each fit makes. By default there are five fits.
     """
@@ -86,19 +64,27 @@ def backtest(
     n_times = len(values)
     n_test = max(n_times // TEST_SHARE, 1) if n_test is None else whole_number("n_test", n_test)
     first = n_times - n_test
-    if first - whole_number("horizon", horizon) < FEWEST_VALUES:
-        raise ValueError(f"n_test={n_test} at horizon {horizon} leaves too few of the {n_times} rows to fit on.")
-    origins = np.arange(first, n_times) - horizon
-    forecasts = {
-        name: rolling_forecasts(forecaster, sample, origins, horizon, refit_every)[:, -1]
-        for name, forecaster in forecasters.items()
-    }
-    is_scored = ~np.isnan(list(forecasts.values())).any(axis=0)
-    actual = np.where(is_scored, values[first:], np.nan)
-    errors = {name: pd.DataFrame(actual - rows, sample.times[first:], names) for name, rows in forecasts.items()}
+    horizons = [whole_number("horizon", steps) for steps in np.atleast_1d(horizon).tolist()] or [0]
+    longest = whole_number("horizon", max(horizons))
+    if first - longest < FEWEST_VALUES:
+        raise ValueError(f"n_test={n_test} at horizon {longest} leaves too few of the {n_times} rows to fit on.")
+    origins = np.arange(first - longest, n_times - min(horizons))
+    require_memory(24.0 * len(origins) * longest * len(names), "This backtest")
+    forecasts: dict[int, dict[str, np.ndarray]] = {steps: {} for steps in horizons}
+    for name, forecaster in forecasters.items():
+        paths = rolling_forecasts(forecaster, sample, origins, longest, refit_every)
+        for steps in horizons:
+            forecasts[steps][name] = paths[longest - steps :][:n_test, steps - 1].copy()
+    actual = pd.DataFrame(values[first:], sample.times[first:], names)
+    errors = {steps: _common_errors(actual, by_method) for steps, by_method in forecasts.items()}
     before = pd.DataFrame(values[:first], columns=names)
-    variance = before.var(ddof=0).where(before.max() > before.min())
-    return Backtest(errors, pd.DataFrame({name: (table**2).mean() / variance for name, table in errors.items()}))
+    return Backtest(errors, before.var(ddof=0).where(before.max() > before.min()), horizons[0])
+
+
+def _common_errors(actual: pd.DataFrame, forecasts: dict[str, np.ndarray]) -> dict[str, pd.DataFrame]:
+    """Each method's errors, in the cells that all methods forecast."""
+    scored = actual.mask(np.isnan(list(forecasts.values())).any(axis=0))
+    return {name: scored - rows for name, rows in forecasts.items()}
 
 
 def rolling_forecasts(

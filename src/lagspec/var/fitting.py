@@ -1,6 +1,7 @@
 """The order of a fit: build the design, select what is open, and solve on all rows."""
 
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,8 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from lagspec.kernels import threads_for
 from lagspec.memory import require_memory
 from lagspec.optim.solve import solve
-from lagspec.optim.structures import Structure
+from lagspec.optim.structures import Standalone, Structure
 from lagspec.progress import counter
+from lagspec.var.auto.fitting import fit_auto
 from lagspec.var.design import Design
 from lagspec.var.estimate import Estimate, Solved
 from lagspec.var.least_squares import fit_ordinary
@@ -49,10 +51,12 @@ def _select_and_solve(prepared: Prepared, structures: list[Structure], settings:
         raise ValueError(f"No row has {design.lags} earlier row(s) to be predicted from; the series are too short.")
     for structure in structures:
         structure.check(design.shape)
+    if structures and isinstance(structures[0], Standalone):
+        return fit_auto(design, orders, structures[0], len(prepared.series.times) > 1, settings)
     selection = None
     if len(orders) > 1 or not all(structure.is_set for structure in structures):
         with counter("Tuning", "fits", settings.progress) as tick:
-            selection = select_lags(design, orders, structures, settings, tick)
+            selection = replace(select_lags(design, orders, structures, settings, tick), fits=())
         design = designs.at(selection.chosen.lags)
     if not structures:
         return Solved(design, [], [fit_ordinary(design)], selection)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from lagspec.var.dependence import identities, obeying
-from lagspec.var.design import Design, own_lags, pseudo_inverse
+from lagspec.var.design import Design, pseudo_inverse
 
 # While the predictors' correlations have no smaller eigenvalue, the normal equations keep eleven digits,
 # and they are several times faster than an SVD.
 WELL_CONDITIONED = 1e-5
+ROUNDING = 1e-12  # of the sums of squares, added so that exactly predictable series can be factorised
 MOST_VALUES = 2**23  # lagged values held at a time
 
 
@@ -47,14 +48,10 @@ def fit_own_lags(design: Design) -> np.ndarray:
 
     Returns
     -------
-    array of shape `design.shape`
-        The coefficients as those of a whole VAR.
+    array, shape (n_series, lags)
     """
     moments = own_moments(design)
-    own = np.linalg.pinv(moments[:, 1:, 1:], hermitian=True) @ moments[:, 1:, :1]
-    coef = np.zeros(design.shape)
-    coef[own_lags(design.shape)] = own.ravel()
-    return coef
+    return (np.linalg.pinv(moments[:, 1:, 1:], hermitian=True) @ moments[:, 1:, :1])[..., 0]
 
 
 def own_moments(design: Design) -> np.ndarray:
@@ -68,10 +65,25 @@ def own_moments(design: Design) -> np.ndarray:
     moments = []
     for first in range(0, design.n_series, width):
         group = design.of(slice(first, first + width))
-        lagged = [group.less_deterministic(group.lagged(lag).astype(float)).T for lag in range(design.lags + 1)]
-        data = np.stack(lagged, axis=1)
+        data = np.stack([group.lagged(lag).T for lag in range(design.lags + 1)], axis=1, dtype=float)
+        if group.observed is not None:
+            data *= group.observed.T[:, None]
+        for positions, series in group.patterns:
+            known = np.zeros_like(group.known)
+            known[positions] = group.known[positions]
+            rows = data[series].reshape(-1, len(known))
+            data[series] -= (rows @ pseudo_inverse(known).T @ known.T).reshape(-1, *data.shape[1:])
         moments.append(data @ data.transpose(0, 2, 1))
     return np.concatenate(moments)
+
+
+def unexplained_by_order(moments: np.ndarray) -> np.ndarray:
+    """Each series' residual sum of squares at 1, 2, … lags, from its `own_moments`. It is never quite zero."""
+    # With the target last, each entry in the last row of a Cholesky factor is what one more lag explains.
+    reordered = np.roll(moments, -1, axis=(1, 2))
+    rounding = ROUNDING * moments.trace(axis1=1, axis2=2)[:, None] + 1e-150
+    roots = np.linalg.cholesky(reordered + rounding[:, :, None] * np.eye(moments.shape[1]))
+    return np.maximum(moments[:, 0, :1] - np.cumsum(roots[:, -1, :-1] ** 2, axis=1), rounding)
 
 
 def _regress(predictors: np.ndarray, targets: np.ndarray) -> np.ndarray:

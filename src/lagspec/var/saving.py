@@ -16,6 +16,8 @@ from lagspec.var.noise import Noise
 from lagspec.var.process import VARProcess
 from lagspec.var.terms import Terms
 
+NESTED = ("members", "factor_removals")  # the settings of `Auto` that are lists of structures
+
 
 @dataclass(frozen=True)
 class Saved:
@@ -89,7 +91,7 @@ def structure_to_state(structure: Any) -> Any:
     if not all(type(member) in names for member in structures):
         return " + ".join(type(member).__name__ for member in structures)
     return [
-        {"name": names[type(member)], "settings": member.get_params(deep=False), "was_tuned": member.was_tuned}
+        {"name": names[type(member)], "settings": _settings(member), "was_tuned": member.was_tuned}
         for member in structures
     ]
 
@@ -98,9 +100,18 @@ def structure_from_state(state: Any) -> Any:
     """The inverse of `structure_to_state`."""
     if not isinstance(state, list):
         return state
-    return sum_of(
-        [NAMED[member["name"]](**member["settings"]).replace(was_tuned=member["was_tuned"]) for member in state]
-    )
+    return sum_of([_member(member) for member in state])
+
+
+def _settings(structure: Structure) -> dict[str, Any]:
+    settings = structure.get_params(deep=False)
+    return settings | {key: structure_to_state(settings[key]) for key in NESTED if key in settings}
+
+
+def _member(state: dict[str, Any]) -> Structure:
+    settings = state["settings"]
+    nested = {key: [_member(member) for member in settings[key]] for key in NESTED if settings.get(key)}
+    return NAMED[state["name"]](**settings | nested).replace(was_tuned=state["was_tuned"])
 
 
 def sum_of(structures: list[Structure]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lagspec.checks import fraction, one_of, some, whole_number
-from lagspec.optim.structures import Sparse, Structure, as_structures
+from lagspec.optim.structures import Sparse, Standalone, Structure, as_structures
 from lagspec.series import Recordings
 
 CRITERIA = ("validation", "aic", "bic")
@@ -55,7 +55,10 @@ class Settings:
 
     def structures_for(self, names: pd.Index) -> list[Structure]:
         """Copies of the structures, with groups that were given by name put in the order of `names`."""
-        return [_resolved(structure, names) for structure in as_structures(self.structure)]
+        structures = [_resolved(structure, names) for structure in as_structures(self.structure)]
+        if len(structures) > 1 and any(isinstance(structure, Standalone) for structure in structures):
+            raise ValueError("The structures 'auto' and 'ridge' cannot be part of a sum.")
+        return structures
 
     def criterion_for(self, structures: list[Structure]) -> str:
         """The score to tune by. Least squares has only its lags to choose, which BIC does well."""
@@ -75,14 +78,13 @@ class Settings:
         if not structures:
             fewest_observed = np.count_nonzero(~np.isnan(series.values), axis=0).min()
             predictors = int(fewest_observed) // 2 - n_deterministic
-        most = min(most_lags(series), predictors // n_series)
+        most = min(most_lags(len(series.values), series.starts), predictors // n_series)
         return range(1, max(most, 1) + 1)
 
 
-def most_lags(series: Recordings) -> int:
-    """The highest order that the lengths of these series can support."""
-    n_times = len(series.values)
-    stretch = int(np.median(np.diff(series.starts, append=n_times)))
+def most_lags(n_times: int, starts: np.ndarray) -> int:
+    """The highest order that so many rows can support, in stretches that begin at `starts`."""
+    stretch = int(np.median(np.diff(starts, append=n_times)))
     return max(min(MOST_LAGS, n_times // ROWS_PER_LAG, stretch // STRETCH_PER_LAG), 1)
 
 

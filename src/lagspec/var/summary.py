@@ -5,12 +5,20 @@ import warnings
 import numpy as np
 
 from lagspec.checks import DataWarning, some
-from lagspec.optim.structures import LowRank, Structure
+from lagspec.optim.structures import Auto, LowRank, Structure
 from lagspec.unit_roots import warn_about_unit_roots
+from lagspec.var.auto.dense import AVERAGE, OWN_LAGS, RIDGE
 from lagspec.var.estimate import Estimate
 from lagspec.var.gaps import usable_rows
+from lagspec.var.selection.result import Candidate
 
 LISTED_COEFFICIENTS = 5
+CHOICES = {
+    "": "a few effects, with all others exactly zero",
+    OWN_LAGS: "each series' own autoregression, as no other series helps",
+    RIDGE: "each series' own past, plus many weak effects of the others",
+    AVERAGE: "each series' own past, plus the average of a sparse and a dense fit of the others' effects",
+}
 
 
 def summarize(estimate: Estimate) -> str:
@@ -53,12 +61,36 @@ def _describe_structures(estimate: Estimate) -> list[str]:
     solved = estimate.solved
     if not solved.structures:
         return ["Least squares"]
-    notes = []
-    if solved.selection is not None and len(solved.selection.chosen.alphas) > 1:
-        notes.append("reweighted")
-    return [
-        _describe(structure, part, notes) for structure, part in zip(solved.structures, estimate.parts, strict=True)
-    ]
+    selection = solved.selection
+    lines = []
+    if selection is not None and selection.baseline is not None:
+        lines.append(f"Chosen: {_in_words(selection.chosen)}{_gain(selection.chosen, selection.baseline)}")
+    if solved.design.unclipped is not None:
+        n_clipped = np.count_nonzero(solved.design.unclipped != solved.design.values)
+        lines.append(f"{n_clipped} outlying values were clipped for fitting")
+    if solved.design.weights is not None:
+        lines.append("Rows count less where the series were volatile, or where their behaviour has since drifted")
+    is_reweighted = selection is not None and len(selection.chosen.alphas) > 1
+    for structure, part in zip(solved.structures, estimate.parts, strict=True):
+        if isinstance(structure, Auto) and structure.own_start:
+            continue
+        shown = structure.members[0] if isinstance(structure, Auto) and structure.members else structure
+        lines.append(_describe(shown, part, ["reweighted"] if is_reweighted else []))
+    return lines
+
+
+def _in_words(chosen: Candidate) -> str:
+    if chosen.n_factors:
+        return f"a few effects between series, found once {chosen.n_factors} common factor(s) were taken out"
+    return CHOICES[chosen.name]
+
+
+def _gain(chosen: Candidate, baseline: Candidate) -> str:
+    if chosen is baseline:
+        return ""
+    change = np.expm1(chosen.score - baseline.score)
+    side = "below" if change < 0 else "above"
+    return f". On the held-out rows, its squared error is {abs(change):.1%} {side} that of each series' own AR"
 
 
 def _describe(structure: Structure, part: np.ndarray, notes: list[str]) -> str:

@@ -5,10 +5,17 @@ from inspect import signature
 from typing import Any
 
 from lagspec.optim.structures.base import Structure, Sum
+from lagspec.optim.structures.dense import Auto, Ridge
 from lagspec.optim.structures.low_rank import LowRank
 from lagspec.optim.structures.sparse import GroupSparse, Sparse
 
-NAMED: dict[str, type[Structure]] = {"sparse": Sparse, "group-sparse": GroupSparse, "low-rank": LowRank}
+NAMED: dict[str, type[Structure]] = {
+    "auto": Auto,
+    "ridge": Ridge,
+    "sparse": Sparse,
+    "group-sparse": GroupSparse,
+    "low-rank": LowRank,
+}
 
 
 def as_structures(structure: Any) -> list[Structure]:

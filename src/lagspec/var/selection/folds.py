@@ -60,7 +60,11 @@ class Validation(Fold):
         coef = total(parts)
         if self.moments is not None:
             return self._log(residual_variance(self.moments, coef))
-        errors = self.test.masked((self.targets - sparse_product(coef, self.predictors)).T)
+        return self.score_errors((self.targets - sparse_product(coef, self.predictors)).T)
+
+    def score_errors(self, errors: np.ndarray) -> np.ndarray:
+        """The score of these errors in the held-out rows, of shape (n_rows, n_series)."""
+        errors = self.test.masked(errors)
         return self._log(np.einsum("ij,ij->j", errors, errors) / np.maximum(self.test.counts, 1))
 
 
@@ -93,21 +97,21 @@ def make_folds(design: Design, criterion: str) -> list[Fold]:
     design : Design
     criterion : {"validation", "aic", "bic"}
     """
-    if len(design.rows) < FEWEST_ROWS:
-        raise ValueError(
-            f"Tuning needs at least {FEWEST_ROWS} usable rows, and there are {len(design.rows)}. "
-            "Give the lags and a penalty, as in VAR(Sparse(alpha=0.1), lags=1)."
-        )
     if criterion != "validation":
+        _require_rows(design)
         return [Criterion(design, criterion)]
+    return [
+        Validation(replace(design, rows=train), replace(design, rows=test)) for train, test in validation_rows(design)
+    ]
+
+
+def validation_rows(design: Design) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The training rows and the held-out rows of each fold of `make_folds`."""
+    _require_rows(design)
     progress = _progress(design)
     edges = [1.0, 0.8] if len(design.rows) * design.n_series >= ENOUGH_VALUES else [1.0, 0.8, 0.6, 0.4]
-    folds: list[Fold] = []
-    for high, low in pairwise(edges):
-        train = replace(design, rows=design.rows[progress < low])
-        test = replace(design, rows=design.rows[(progress >= low) & (progress < high)])
-        folds.append(Validation(train, test))
-    return folds
+    rows = design.rows
+    return [(rows[progress < low], rows[(progress >= low) & (progress < high)]) for high, low in pairwise(edges)]
 
 
 def residual_variance(loss: LeastSquares, coef: np.ndarray) -> np.ndarray:
@@ -122,6 +126,14 @@ def degrees_of_freedom(structures: Sequence[Structure], parts: Sequence[np.ndarr
         return np.full(n_series, n_features)
     used = [structure.degrees_of_freedom(part) for structure, part in zip(structures, parts, strict=True)]
     return np.minimum(total(used), n_features)
+
+
+def _require_rows(design: Design) -> None:
+    if len(design.rows) < FEWEST_ROWS:
+        raise ValueError(
+            f"Tuning needs at least {FEWEST_ROWS} usable rows, and there are {len(design.rows)}. "
+            "Give the lags and a penalty, as in VAR(Sparse(alpha=0.1), lags=1)."
+        )
 
 
 def _progress(design: Design) -> np.ndarray:

@@ -39,6 +39,7 @@ def select_lags(
     first = select_penalties(replace(design, lags=orders[0]), structures, settings, tick)
     candidates = list(first.candidates)
     best = first.chosen
+    fits = first.fits
     for order in orders[1:]:
         if _is_predicted_almost_exactly(best, first.chosen, design):
             break
@@ -50,7 +51,8 @@ def select_lags(
         candidates += selection.candidates
         if is_clear_gain(best.scores - selection.chosen.scores):
             best = selection.chosen
-    return Selection(tuple(candidates), best)
+            fits = selection.fits
+    return Selection(tuple(candidates), best, fits)
 
 
 def is_clear_gain(gains: np.ndarray) -> bool:

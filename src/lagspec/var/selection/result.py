@@ -1,5 +1,6 @@
 """What a selection tried, and what it chose."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,10 @@ class Candidate:
         Each series' score. Lower is better.
     tried : tuple of dicts
         The open penalties, by name, and the score of every point on the last stage's path.
+    name : str
+        That of a dense candidate. It is empty for a fit of the general solvers.
+    n_factors, earlier
+        How many common factors were taken out of the targets, and the candidate whose residuals showed them.
     """
 
     lags: int
@@ -33,6 +38,9 @@ class Candidate:
     alphas: tuple[np.ndarray, ...]
     scores: np.ndarray
     tried: tuple[dict[str, float], ...]
+    name: str = ""
+    n_factors: int = 0
+    earlier: "Candidate | None" = None
 
     @property
     def score(self) -> float:
@@ -44,15 +52,29 @@ class Candidate:
         if not self.alphas:
             return {"lags": self.lags}
         own_lags = "free" if self.weighting.free_own_lags else "penalized"
-        return {"lags": self.lags, "own_lags": own_lags, "stage": STAGES[len(self.alphas) - 1]}
+        stage = self.name or STAGES[len(self.alphas) - 1]
+        if self.n_factors:
+            stage += " without factors"
+        return {"lags": self.lags, "own_lags": own_lags, "stage": stage}
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Every candidate, in the order in which they were tried, and the chosen one."""
+    """Every candidate, in the order in which they were tried, and the chosen one.
+
+    Attributes
+    ----------
+    candidates, chosen
+    fits : list of lists of arrays
+        The chosen candidate's parts on each fold, where a later step may need them.
+    baseline : Candidate or None
+        Each series on its own lags, if that was scored on the same rows.
+    """
 
     candidates: tuple[Candidate, ...]
     chosen: Candidate
+    fits: Sequence[Sequence[np.ndarray]] = ()
+    baseline: Candidate | None = None
 
     def table(self) -> pd.DataFrame:
         """A row for every fit that was tried, with its score."""

@@ -9,7 +9,7 @@ from lagspec.optim.losses import LeastSquares
 from lagspec.optim.solve import solve
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import Structure
-from lagspec.var.design import Design, by_lag
+from lagspec.var.design import Design, by_lag, own_matrix
 from lagspec.var.least_squares import fit_ordinary, fit_own_lags
 from lagspec.var.penalties import Weighting
 from lagspec.var.selection.folds import Fold, degrees_of_freedom, make_folds, residual_variance
@@ -26,7 +26,11 @@ LEAST_SPARE_SHARE = 0.25  # of the rows; an overfitted first stage would otherwi
 
 
 def select_penalties(
-    design: Design, structures: list[Structure], settings: Settings, tick: Callable[[], object]
+    design: Design,
+    structures: list[Structure],
+    settings: Settings,
+    tick: Callable[[], object],
+    folds: list[Fold] | None = None,
 ) -> Selection:
     """Tune the open penalties at the design's lags.
 
@@ -39,8 +43,10 @@ def select_penalties(
         Gives `criterion`, `own_lags`, `lag_decay` and `adaptive`.
     tick : callable
         Called after each fit.
+    folds : list of Fold, optional
+        By default those of the criterion.
     """
-    folds = make_folds(design, settings.criterion_for(structures))
+    folds = folds or make_folds(design, settings.criterion_for(structures))
     if not structures:
         return _least_squares(design, folds)
     n_rows = len(design.rows)
@@ -52,20 +58,21 @@ def select_penalties(
     candidates = [candidate for candidate, _ in first_stages]
     chosen, path = min(first_stages, key=lambda pair: pair[0].score)
     if not settings.adaptive or all(structure.is_set for structure in structures):
-        return Selection(tuple(candidates), chosen)
+        return Selection(tuple(candidates), chosen, path.best.fits)
     for stage in STAGES[1:]:
         reweighted = [
             reweight(structures, chosen.weighting, parts, fold.train, fold.loss)
             for parts, fold in zip(path.best.fits, folds, strict=True)
         ]
-        path = search(folds, reweighted, n_rows, 1.0, tick)
-        candidate = _candidate(design.lags, chosen.weighting, chosen.alphas, path, structures)
+        next_path = search(folds, reweighted, n_rows, 1.0, tick)
+        candidate = _candidate(design.lags, chosen.weighting, chosen.alphas, next_path, structures)
         candidates.append(candidate)
         is_required = settings.adaptive is True and stage == STAGES[1]
         if not (candidate.score < chosen.score or is_required):
             break
         chosen = candidate
-    return Selection(tuple(candidates), chosen)
+        path = next_path
+    return Selection(tuple(candidates), chosen, path.best.fits)
 
 
 def final_structures(
@@ -128,7 +135,7 @@ def _weightings(design: Design, loss: LeastSquares, structures: list[Structure],
     is_persistent = (np.abs(autocovariances) > STANDARD_ERRORS * standard_error).any(axis=0)
     if settings.own_lags == "auto" and is_persistent.mean() < PERSISTENT_SHARE:
         return [penalized]
-    own_residuals = design.residuals(fit_own_lags(design))
+    own_residuals = design.residuals(own_matrix(fit_own_lags(design)))
     noise = np.sqrt(np.square(own_residuals).sum(axis=0) / design.counts.clip(1))
     free = Weighting(settings.lag_decay, free_own_lags=True, noise=noise)
     is_strong = autocovariances[0] > STRONG_PERSISTENCE * loss.energy

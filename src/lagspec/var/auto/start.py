@@ -1,0 +1,83 @@
+"""Effects between series, fitted as corrections to each series' own autoregression."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from lagspec.optim.losses import LeastSquares
+from lagspec.optim.structures import Sparse, Structure
+from lagspec.var.auto.own import OwnFit, notable_lags
+from lagspec.var.auto.ridge import RidgePath
+from lagspec.var.auto.rows import are_wandering
+from lagspec.var.design import Design, own_matrix
+from lagspec.var.penalties import Weighting
+
+# Own lags may reach back a week of hours, but other series enter at no more lags than this, nor more predictors.
+MOST_CROSS_LAGS = 32
+MOST_CROSS_PREDICTORS = 4000  # the ridge's decomposition of this many takes seconds
+LAG_DECAY = 0.5  # of the lasso's penalty; the ridge's prior decays alike
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the autoregressions' priors take from the whole sample. See `OwnFit.of`."""
+
+    is_wandering: np.ndarray
+    notable: np.ndarray
+
+    @classmethod
+    def of(cls, design: Design) -> Self:
+        notable = notable_lags(design) if design.lags > 1 else np.array([], int)
+        return cls(are_wandering(design), notable)
+
+
+class Start:
+    """The autoregressions of a design, and the regression of what they leave on all series.
+
+    Attributes
+    ----------
+    own : OwnFit
+        The autoregressions, as forecasts by themselves.
+    centre : OwnFit
+        The same, as what is corrected.
+    design : Design
+        With the centre's predictions as its offset, and with the lags of the corrections.
+    """
+
+    def __init__(self, design: Design, traits: Traits) -> None:
+        self.own = OwnFit.of(design, traits.is_wandering, traits.notable)
+        self.centre = self.own.as_prior_centre(traits.is_wandering)
+        cross_lags = min(design.lags, MOST_CROSS_LAGS, max(MOST_CROSS_PREDICTORS // design.n_series, 1))
+        self.design = replace(design, lags=cross_lags, offset=own_predictions(design, self.centre.coefs))
+
+    @cached_property
+    def loss(self) -> LeastSquares:
+        return self.design.loss()
+
+    @cached_property
+    def ridge(self) -> RidgePath:
+        return RidgePath(self.design, self.loss, self.own.noise, LAG_DECAY)
+
+    def lasso(self) -> Structure:
+        """The sparse correction, with its penalty open. Each series' first own lag is free to make room for it."""
+        weights = np.ones(self.design.shape)
+        np.fill_diagonal(weights, 0)
+        (weighted,) = Weighting(LAG_DECAY, noise=self.own.noise).apply([Sparse(weights=weights)], self.design.shape)
+        return weighted
+
+    def corrected(self, correction: np.ndarray) -> np.ndarray:
+        """The whole [A₁ … A_lags]: the centre plus a correction of the shape of `design`."""
+        coef = own_matrix(self.centre.coefs)
+        coef[:, : correction.shape[1]] += correction
+        return coef
+
+
+def own_predictions(design: Design, coefs: np.ndarray) -> np.ndarray:
+    """What autoregressions of shape (n_series, lags) predict for every row of the design's values."""
+    values = design.values
+    predictions = np.zeros_like(values)
+    for lag, column in enumerate(coefs.T.astype(values.dtype), 1):
+        predictions[lag:] += values[:-lag] * column
+    return predictions
