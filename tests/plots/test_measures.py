@@ -5,7 +5,7 @@ import pytest
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
-from lagspec import VARProcess, plots
+from lagspec import VAR, VARProcess, load, plots
 
 NAMES = [r"$\frac$", "_hidden", "US$ and HK$"]
 PROCESS = VARProcess([[0.5, 0, 0], [0.6, 0.3, 0], [0, 0.6, 0.2]], names=NAMES, sampling_rate=128)
@@ -41,3 +41,14 @@ def test_sources_stand_in_columns():
 def test_an_unknown_series_is_named():
     with pytest.raises(ValueError, match="no series named 'Oz'"):
         plots.plot_power(PROCESS.power_spectrum(), ["Oz"])
+
+
+def test_responses_have_bands_unless_the_model_was_loaded(tmp_path):
+    model = VAR(None).fit(PROCESS.simulate(100, random_state=0))
+    band = model.response_interval(5, "generalized", shocks=[NAMES[0]], random_state=0)
+    figure = plots.plot_responses(model, NAMES[0], 5, series=NAMES[1:])
+    heights = figure.axes[0].collections[0].get_paths()[0].vertices[:, 1]
+    assert_allclose([heights.min(), heights.max()], [band.lower[:, 1].min(), band.upper[:, 1].max()])
+    assert "90% band" in texts(figure)
+    model.save(tmp_path / "model.npz")
+    assert "band" not in texts(plots.plot_responses(load(tmp_path / "model.npz"), NAMES[0]))

@@ -1,6 +1,6 @@
 """What a user draws from a fitted model. Each `plot_` function returns a matplotlib figure."""
 
-from lagspec.plots.measures import plot_connectedness, plot_power, plot_responses, plot_spectral
+from lagspec.plots.measures import plot_connectedness, plot_power, plot_response_interval, plot_responses, plot_spectral
 from lagspec.plots.network import plot_network
 from lagspec.plots.spectral import plot_brain, plot_eigenvalues, plot_filters, plot_loadings, plot_reconstruction
 from lagspec.plots.var import plot_coefficients, plot_forecast, plot_tuning
@@ -18,6 +18,7 @@ __all__ = [
     "plot_network",
     "plot_power",
     "plot_reconstruction",
+    "plot_response_interval",
     "plot_responses",
     "plot_spectral",
     "plot_tuning",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,12 +18,14 @@ from lagspec.checks import some
 from lagspec.plots.style import COLOURS, MOST_LABELS, panels, plain, signed_matrix
 
 if TYPE_CHECKING:
+    from lagspec.var.bands.interval import ResponseInterval
     from lagspec.var.estimator import VAR
     from lagspec.var.measures.spectra import Spectra
     from lagspec.var.measures.spillovers import Connectedness
 
 SHOWN_SERIES = 6  # two rows of responses, or a grid of 36 spectra
 MOST_NUMBERED = 12  # series; the cells of a larger table are too small to hold their numbers
+MOST_MARKED = 21  # steps; more markers merge into a thick line
 MOST_BARS = 30
 DARK = 0.6  # of the colour scale; on darker cells the numbers are white
 
@@ -39,29 +42,72 @@ UNDIRECTED = ("coherence", "partial_coherence")
 
 
 def plot_responses(
-    model: VAR, shock: Any, steps: int = 12, kind: str = "generalized", series: Sequence[Any] | None = None
+    model: VAR,
+    shock: Any,
+    steps: int = 12,
+    kind: str = "generalized",
+    series: Sequence[Any] | None = None,
+    *,
+    level: float | None = 0.9,
+    cumulative: bool = False,
 ) -> Figure:
-    """The responses to a shock in one series.
+    """The responses to a shock in one series, with their bands.
 
     Parameters
     ----------
     model : VAR
     shock : name
         The series to shock.
-    steps, kind
+    steps, kind, cumulative
         As for `VAR.impulse_response`.
     series : list of names, optional
         By default the six that move the most for their scale.
+    level : float or None
+        That of the bands, or None for none. A loaded model has none, as it lacks its data.
     """
-    responses = pd.DataFrame(model.impulse_response(steps, kind, shocks=[shock])[:, :, 0], columns=model.names_)
-    movement = responses[1:].abs().sum() / model.scale_
-    names = list(movement.nlargest(SHOWN_SERIES).index if series is None else series)
-    figure, grid = panels(len(names), size=(4.2, 2.6))
-    for axes, name in zip(grid, names, strict=True):
-        axes.axhline(0, color="grey", linewidth=0.6)
-        axes.plot(responses[name], marker="o", markersize=3)
-        axes.set(title=plain(name), xlabel="steps after the shock", ylabel="response")
-    figure.suptitle(f"Responses to a shock in {plain(shock)} ({kind})")
+    from lagspec.var.estimator import NoTrainingData  # plots load no estimator until they are given one
+
+    responses = model.impulse_response(steps, kind, shocks=[shock], cumulative=cumulative)[:, :, 0]
+    if series is None:
+        series = list(model.names_[_largest(np.abs(responses[1:]).sum(axis=0) / model.scale_)])
+    positions = _positions(model.names_, series)
+    if level is not None:
+        with suppress(NoTrainingData):
+            band = model.response_interval(
+                steps, kind, shocks=[shock], level=level, cumulative=cumulative, random_state=0
+            )
+            return plot_response_interval(band, shock, series)
+    figure, _ = _draw_responses(responses[:, positions], series, _response_title(shock, kind, cumulative))
+    return figure
+
+
+def plot_response_interval(band: ResponseInterval, shock: Any = None, series: Sequence[Any] | None = None) -> Figure:
+    """Responses whose bands have been computed already.
+
+    Parameters
+    ----------
+    band : ResponseInterval
+        The result of `VAR.response_interval`.
+    shock : name, optional
+        By default the band's first.
+    series : list of names, optional
+        By default the six that move the most for the width of their bands.
+    """
+    column = 0 if shock is None else _positions(band.shocks, [shock])[0]
+    mean = band.mean[:, :, column]
+    lower = band.lower[:, :, column]
+    upper = band.upper[:, :, column]
+    if series is None:
+        widths = (upper - lower).sum(axis=0)
+        series = list(band.names[_largest(np.abs(mean).sum(axis=0) / np.where(widths > 0, widths, 1))])
+    positions = _positions(band.names, series)
+    title = _response_title(band.shocks[column], band.kind, band.cumulative)
+    figure, grid = _draw_responses(mean[:, positions], series, title)
+    for axes, position in zip(grid, positions, strict=True):
+        label = f"{100 * band.level:g}% band"
+        axes.fill_between(range(len(mean)), lower[:, position], upper[:, position], alpha=0.22, lw=0, label=label)
+        axes.plot(band.median[:, position, column], "--", color=COLOURS[0], linewidth=0.9, label="bias-corrected")
+    grid[0].legend(frameon=False, fontsize=8)
     return figure
 
 
@@ -152,6 +198,32 @@ def plot_power(power: pd.DataFrame, series: Sequence[Any] | None = None) -> Figu
     return figure
 
 
+def _draw_responses(responses: np.ndarray, names: Sequence[Any], title: str) -> tuple[Figure, list[Axes]]:
+    n_columns = 4 if len(names) in (7, 8) or len(names) > 9 else 3
+    width = 3.4 if len(names) > 1 else 6.4
+    figure, grid = panels(len(names), 2 if len(names) == 4 else n_columns, size=(width, 2.6))
+    for axes, name, response in zip(grid, names, responses.T, strict=True):
+        axes.axhline(0, color="0.35", linewidth=0.7)
+        axes.plot(response, marker="o" if len(response) <= MOST_MARKED else "", markersize=3, label="fit")
+        axes.set(title=plain(name))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 1.2, 2, 4, 5, 6, 10]))
+        axes.margins(x=0)
+    figure.suptitle(title, wrap=True)
+    figure.supxlabel("steps after the shock", fontsize="medium")
+    figure.supylabel("response", fontsize="medium")
+    return figure, grid
+
+
+def _response_title(shock: Any, kind: str, cumulative: bool) -> str:
+    responses = "Cumulative responses" if cumulative else "Responses"
+    return f"{responses} to a shock in {plain(shock)} ({kind})"
+
+
+def _largest(sizes: np.ndarray) -> np.ndarray:
+    """The positions of the series to show, largest first."""
+    return np.argsort(-sizes, kind="stable")[:SHOWN_SERIES]
+
+
 def _draw_pairs(spectra: Spectra, positions: np.ndarray) -> Figure:
     """A grid with targets in rows and sources in columns, and the names on its diagonal."""
     side = len(positions)
@@ -182,7 +254,7 @@ def _most_linked(spectra: Spectra) -> np.ndarray:
     peaks = spectra[:].max(axis=0)
     np.fill_diagonal(peaks, 0)
     strongest = np.maximum(peaks.max(axis=0), peaks.max(axis=1))
-    return np.sort(np.argsort(-strongest, kind="stable")[:SHOWN_SERIES])
+    return np.sort(_largest(strongest))
 
 
 def _draw_matrix(axes: Axes, table: pd.DataFrame, limit: float, inches: float) -> AxesImage:

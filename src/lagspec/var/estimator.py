@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from lagspec.checks import DataWarning
 from lagspec.optim.structures import GroupSparse, Sparse
 from lagspec.storage import write_model
+from lagspec.var.bands.interval import ResponseInterval, response_interval
 from lagspec.var.baselines import Autoregression, LastValue, Mean
 from lagspec.var.estimate import Estimate
 from lagspec.var.evaluation import Forecaster, backtest
@@ -230,6 +231,49 @@ class VAR(BaseEstimator):
         """`[h, i, j]` is the response of series i, h steps after shock j. See `VARProcess.impulse_response`."""
         self._warn_if_unstable("responses")
         return self.process_.impulse_response(steps, kind, shocks=shocks, cumulative=cumulative)
+
+    def response_interval(
+        self,
+        steps: int,
+        kind: str = "unit",
+        *,
+        shocks: Any = None,
+        level: float = 0.9,
+        cumulative: bool = False,
+        n_draws: int = 500,
+        random_state: Any = None,
+    ) -> ResponseInterval:
+        """Impulse responses with bands that allow for the fit's shrinkage. It needs the training data.
+
+        Parameters
+        ----------
+        steps, kind, shocks, cumulative
+            As for `VARProcess.impulse_response`.
+        level : float
+            The probability that a true response lies between its bounds, for each one by itself.
+        n_draws : int
+            The random draws whose quantiles are the bounds.
+        random_state : int or Generator, optional
+            The seed.
+
+        Returns
+        -------
+        ResponseInterval
+            The arrays `mean`, `lower`, `upper` and `median`, shaped as `impulse_response`, and `to_frame()`.
+        """
+        estimate = self._estimate("response_interval")
+        self._warn_if_unstable("responses")
+        return response_interval(
+            estimate,
+            steps,
+            kind,
+            shocks=shocks,
+            level=level,
+            cumulative=cumulative,
+            n_draws=n_draws,
+            random_state=random_state,
+            progress=self.progress,
+        )
 
     def variance_decomposition(self, steps: int, kind: str = "orthogonalized") -> np.ndarray:
         """`[h, i, j]` is shock j's share of i's forecast variance. See `VARProcess.variance_decomposition`."""

@@ -125,7 +125,7 @@ def correlation_root(noise: Noise, names: pd.Index, consequence: str) -> np.ndar
     if is_dependent.any():
         raise ValueError(
             f"The noise of {names[is_dependent.argmax()]!r} is a combination of that of the series before it, as with "
-            "a duplicate, a total, an average reference, or no more rows than series. It has no shock of its own, "
-            f"{consequence}."
+            "a duplicate, a total, an average reference, or too few rows for so many series. "
+            f"It has no shock of its own, {consequence}."
         )
     return root

@@ -1,0 +1,110 @@
+"""Draws of the responses, from which a fit's shrinkage has been taken out."""
+
+import numpy as np
+
+from lagspec.var.bands.impacts import Impacts
+from lagspec.var.bands.regression import Regression, shares
+from lagspec.var.design import by_lag
+from lagspec.var.process import VARProcess
+
+MOST_LEVERAGE = 0.99  # a row that is fitted exactly says nothing of its noise
+BIAS_SHARES = (1, 0.8, 0.6, 0.4, 0.2)
+MOST_GROWTH = 0.5  # in logs, over the whole sample; so little cannot be told from a unit root
+LEAST_SEEN = 1e-3  # a state of which the data see less is not corrected as if they saw all of it
+
+
+class Responses:
+    """The distribution of the responses to some shocks, in units of the noise.
+
+    Parameters
+    ----------
+    regression : Regression
+    bias : array, shape (n_series, rank)
+        That of its scores.
+    impacts : Impacts
+    steps : int
+    """
+
+    def __init__(self, regression: Regression, bias: np.ndarray, impacts: Impacts, steps: int) -> None:
+        self.regression = regression
+        self.impacts = impacts
+        self.steps = steps
+        self.kept = shares(regression.singular, regression.error_variance)
+        self.varies = np.count_nonzero(regression.noise, axis=0) > 0
+        self.noise = self._noise_by_row()
+        scores = regression.scores - self._share_of(bias) * bias
+        self.followed = self.kept * scores
+        self.unfollowed = scores - self.followed
+        self.centre = self._centre(scores)
+        self.corrector = self._corrector()
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """One draw, shape (steps + 1, n_series, n_shocks)."""
+        coef, scores_left = self._draw_coef(rng)
+        responses = self._responses(VARProcess(by_lag(coef)), self.impacts.draw(rng))
+        return responses + self.centre.run(scores_left @ self.corrector)
+
+    def _centre(self, scores: np.ndarray) -> VARProcess:
+        """The mean of the draws. It follows the residuals only where the data rule the prior, to add little noise."""
+        return VARProcess(by_lag(self.regression.updated(self.kept * scores)))
+
+    def _share_of(self, bias: np.ndarray) -> float:
+        """How much of the bias can be taken out without making the process explosive (Kilian 1998)."""
+        scores = self.regression.scores
+        limit = max(self._centre(scores).spectral_radius, 1 + MOST_GROWTH / len(self.regression.left))
+        for share in BIAS_SHARES:
+            if self._centre(scores - share * bias).spectral_radius <= limit:
+                return share
+        return 0
+
+    def _draw_coef(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Coefficients around the fit, and the scores of the residuals that they leave.
+
+        A ridge regression of fresh noise, towards a draw from the prior, has the spread of the posterior.
+        """
+        regression = self.regression
+        n_series, n_features = regression.coef.shape
+        spread = np.sqrt(regression.error_variance) * self.varies[:, None]
+        scores = (self.noise * rng.standard_normal(self.noise.shape[1])) @ regression.left + self.followed
+        if regression.is_wide:  # in the directions that the data do not show, the prior's draw stands
+            change = spread * rng.standard_normal((n_series, n_features))
+            prior = change @ regression.right.T
+            change += ((scores / regression.singular - prior) * self.kept) @ regression.right
+        else:
+            prior = spread * rng.standard_normal(scores.shape)
+            change = (self.kept * scores / regression.singular + (1 - self.kept) * prior) @ regression.right
+        scores_left = self.unfollowed + (1 - self.kept) * (scores - prior * regression.singular)
+        return regression.coef + change * regression.decay, scores_left
+
+    def _corrector(self) -> np.ndarray:
+        """From scores to the effect that a draw misses of each step's lags, shape (steps + 1, rank, n_shocks).
+
+        That is the wide ridge's answer for those lags, divided by the share of it that the ridge keeps, as in
+        Zhang and Zhang (2014). With enough rows it is that of least squares.
+        """
+        regression = self.regression
+        responses = self._responses(self.centre, self.impacts.estimate)
+        kept = shares(regression.singular, regression.correction_variance)
+        corrector = np.zeros((self.steps + 1, len(kept), responses.shape[2]))
+        for step in range(1, self.steps + 1):
+            state = np.concatenate(responses[step - 1 :: -1][: self.centre.lags])
+            state *= regression.decay[: len(state), None]
+            seen = regression.right[:, : len(state)] @ state
+            sizes = np.square(state).sum(axis=0)
+            share = kept @ np.square(seen) / np.where(sizes > 0, sizes, 1)
+            corrector[step] = seen * (kept / regression.singular)[:, None] / np.maximum(share, LEAST_SEEN)
+        return corrector
+
+    def _responses(self, process: VARProcess, impact: np.ndarray) -> np.ndarray:
+        inputs = np.zeros((self.steps + 1, *impact.shape))
+        inputs[0] = impact
+        return process.run(inputs)
+
+    def _noise_by_row(self) -> np.ndarray:
+        """Each row's noise, shape (n_series, n_rows). A fit passes closest to rows of high leverage, so those grow."""
+        regression = self.regression
+        design = regression.design
+        leverage = np.square(regression.left) @ self.kept + np.square(design.basis).sum(axis=1)
+        leverage = np.minimum(leverage, MOST_LEVERAGE)
+        noise = regression.noise.T * np.sqrt((1 - leverage.mean()) / (1 - leverage))
+        return noise * np.sqrt(len(design.rows) / design.counts.clip(1))[:, None]
