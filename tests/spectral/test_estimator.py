@@ -9,7 +9,6 @@ from scipy.signal import butter, lfilter, sosfilt
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from lagspec import DynamicPCA
 from lagspec.checks import DataWarning
@@ -54,7 +53,7 @@ def test_auto_finds_the_factors_and_the_support(standardize, rng):
     assert np.mean([2 * (fit.support_ < 20).sum() / (20 + len(fit.support_)) for fit in fits]) >= 0.95
 
 
-@pytest.mark.parametrize("strength", [1.0, 0.06, 0.0])
+@pytest.mark.parametrize("strength", [1.0, 0.1])
 def test_data_without_sparse_structure_get_a_dense_answer(strength, rng):
     model = FactorModel(strength * rng.standard_normal((80, 1)), np.zeros((80, 1), int), 0.5, 1.0)
     assert len(DynamicPCA().fit(model.sample(1000, rng)).support_) == 80
@@ -127,7 +126,7 @@ def test_components_are_ordered_and_explain_what_they_claim(x):
     fit = DynamicPCA(2, 10).fit(x)
     assert fit.explained_variance_[0] > fit.explained_variance_[1]
     assert_allclose(fit.transform(x).var(axis=0), fit.explained_variance_, rtol=0.1)
-    assert fit.explained_variance_ratio_.sum() == pytest.approx(fit.score(x), abs=0.05)
+    assert fit.explained_variance_ratio_.sum() == pytest.approx(fit.score(x), abs=1e-5)
     assert (fit.explained_by_frequency_.sum(axis=1) < 1).all()
 
 
@@ -158,10 +157,21 @@ def test_recordings_are_filtered_apart(x):
     assert_allclose(fit.transform([x[:200], x[200:]])[1], fit.transform(x[200:]))
 
 
-def test_it_works_in_a_pipeline(x):
-    assert make_pipeline(StandardScaler(), DynamicPCA(2, 10, cutoff=0), Ridge()).fit(x, x[:, :10].sum(axis=1)).predict(
-        x
-    ).shape == (600,)
+def test_a_pipeline_gets_the_rows_in_the_order_given(x):
+    frame = pd.DataFrame(x, pd.bdate_range("2020", periods=600))
+    target = DynamicPCA(2, 10).fit_transform(frame).sum(axis=1)
+    newest_first = frame[::-1]
+    pipeline = make_pipeline(DynamicPCA(2, 10), Ridge()).fit(newest_first, target[::-1])
+    assert pipeline.score(newest_first, target[::-1]) > 0.999
+
+
+def test_an_mne_object_gives_its_sampling_rate_unless_one_is_given(x):
+    import mne
+
+    raw = mne.io.RawArray(x.T, mne.create_info(30, 200.0, "eeg"), verbose=False)
+    assert DynamicPCA(2, 10).fit(raw).frequencies_[-1] == 100
+    assert DynamicPCA(2, 10, sampling_rate=1).fit(raw).frequencies_[-1] == 0.5
+    assert DynamicPCA(2, 10, band=(20, 40)).fit(raw).loadings()["frequency"].between(20, 40).all()
 
 
 def test_constant_duplicate_and_missing_columns_give_finite_results(x):
@@ -172,13 +182,16 @@ def test_constant_duplicate_and_missing_columns_give_finite_results(x):
     rebuilt = fit.inverse_transform(fit.transform(x))
     assert np.isfinite(rebuilt).all()
     assert_allclose(rebuilt[:, 30], 0.1)
+    assert_allclose(rebuilt[:, 31], rebuilt[:, 0])
 
 
-@pytest.mark.parametrize(
-    "data", [np.ones((50, 4)), np.arange(50.0) % 7, np.random.default_rng(0).standard_normal((15, 300))]
-)
-def test_degenerate_shapes_fit(data):
-    assert np.isfinite(DynamicPCA().fit_transform(data)).all()
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("shape", [(50, 1), (15, 300), (12, 2)])
+@pytest.mark.parametrize("size", [0, 1])
+def test_one_exact_factor_is_rebuilt_in_degenerate_shapes(size, shape, causal, rng):
+    data = 3 + size * np.outer(rng.standard_normal(shape[0]), rng.uniform(1, 2, shape[1]))
+    fit = DynamicPCA(1, causal=causal).fit(data)
+    assert_allclose(fit.inverse_transform(fit.transform(data)), data, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -189,6 +202,8 @@ def test_degenerate_shapes_fit(data):
         ({"cutoff": 600}, "below the number of rows"),
         ({"band": (0.2, 0.7)}, "half the sampling rate"),
         ({"window": "tukey"}, "parzen"),
+        ({"standardize": "yes"}, "standardize"),
+        ({"band": (0.1, 0.2), "causal": True}, "later rows"),
     ],
 )
 def test_impossible_settings_are_named(settings, message, x):

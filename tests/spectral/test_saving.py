@@ -24,6 +24,7 @@ def pixels(figure):
     "settings",
     [
         {},
+        {"causal": True},
         {"n_components": np.int64(2), "n_nonzero": None, "standardize": True, "sampling_rate": 100, "band": (8, 20)},
         {"n_components": 2, "n_nonzero": 6, "cutoff": 4, "n_frequencies": 10, **AS_PRINTED},
     ],

@@ -26,8 +26,9 @@ def test_default_spectrum_is_hermitian_and_positive_semidefinite(seed, n_times, 
 def test_applying_through_the_data_equals_the_matrix_product(seed, cutoff, is_complex, starts):
     spectrum = Spectrum(noise(seed, (50, 40), is_complex), cutoff, starts=np.array(starts))
     frequencies, bases = np.array([0, 0.13, 0.8]), noise(seed + 1, (3, 40, 2), True) * (np.arange(40) % 3 == 0)[:, None]
+    images = spectrum.apply(frequencies, bases)  # before the matrices exist, or it would use them
     matrices = spectrum.matrices(frequencies)
-    assert_allclose(spectrum.apply(frequencies, bases), matrices @ bases, atol=1e-10)
+    assert_allclose(images, matrices @ bases, atol=1e-10)
     assert_allclose(spectrum.total_power(frequencies), np.trace(matrices, axis1=1, axis2=2).real)
 
 
@@ -36,6 +37,17 @@ def test_disjoint_pairs_are_equation_3_1():
     for t, found in enumerate(lag_covariances(x, 5, "disjoint")):
         terms = [np.outer(x[(k + 1) * t + k], x[k * t + k].conj()) for k in range((last - t) // (t + 1) + 1)]
         assert_allclose(found, np.mean(terms, axis=0))
+
+
+@pytest.mark.parametrize("is_complex", [False, True])
+@pytest.mark.parametrize(("shape", "cutoff"), [((1000, 3), 31), ((70_000, 16), 25), ((9000, 40), 3)])
+def test_blocks_and_transforms_give_the_plain_sums(shape, cutoff, is_complex):
+    x = noise(0, shape, is_complex)
+    plain = np.array([x[lag:].T @ x[: len(x) - lag].conj() / len(x) for lag in range(cutoff + 1)])
+    assert_allclose(lag_covariances(x, cutoff), plain, atol=1e-12)
+    spectrum = Spectrum(x, cutoff)
+    frequencies = np.array([0.1, 0.7])
+    assert_allclose(spectrum.total_power(frequencies), np.trace(spectrum.matrices(frequencies), axis1=1, axis2=2).real)
 
 
 def test_no_pair_spans_two_recordings():

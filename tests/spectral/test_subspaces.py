@@ -87,3 +87,26 @@ def test_loss_b1_is_the_mean_squared_error_in_time(rng):
     error = np.square(x - filter_.reconstruct(filter_.compress(x))).sum() / len(x)
     loss = information_loss(filter_.frequency_response(grid), model.spectra(grid), shares)
     assert loss == pytest.approx(error, rel=0.02)
+
+
+@pytest.mark.parametrize("n_series", [1, 9])
+def test_filtering_stretches_together_equals_filtering_each(n_series, rng):
+    x = rng.standard_normal((150_000, n_series))  # several blocks
+    starts = np.array([0, 3, 4, 70_000])
+    filter_ = Filter(rng.standard_normal((9, n_series, 2)), np.arange(-2, 7))
+    scores = filter_.compress(x, starts)
+    assert_allclose(scores[:3], filter_.compress(x[:3]))
+    last = x[70_000:]
+    expected = sum(np.correlate(last[:, i], filter_.taps[:, i, 0]) for i in range(n_series))
+    assert_allclose(scores[70_002:-6, 0], expected, atol=1e-10)
+    apart = [filter_.reconstruct(stretch) for stretch in np.split(scores, starts[1:])]
+    assert_allclose(filter_.reconstruct(scores, starts), np.concatenate(apart), atol=1e-10)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, float, np.complex64, complex])
+def test_a_few_eigenvectors_are_those_of_the_full_decomposition(dtype, rng):
+    root = complex_noise(rng, 3, 30, 30)
+    matrices = root + adjoint(root)
+    matrices = (matrices if np.dtype(dtype).kind == "c" else matrices.real).astype(dtype)
+    overlaps = adjoint(leading_eigenvectors(matrices, 3)) @ np.linalg.eigh(matrices)[1][..., :-4:-1]
+    assert_allclose(np.abs(overlaps), np.tile(np.eye(3), (3, 1, 1)), atol=1e-4)

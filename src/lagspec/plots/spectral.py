@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lagspec.plots.style import COLOURS, panels, plain
+from lagspec.series import as_recordings
 
 if TYPE_CHECKING:
     from lagspec.spectral.estimator import DynamicPCA
@@ -29,8 +30,10 @@ def plot_eigenvalues(model: DynamicPCA) -> Figure:
     -------
     Figure
     """
+    if not model.n_components_:
+        return _nothing_to_show()
     figure, (power, share) = panels(2, size=(5, 3.4))
-    sampling_rate = model.result_.sampling_rate
+    sampling_rate = model.sampling_rate_
     frequencies = model.frequencies_
     rows = np.arange(len(frequencies))
     if len(rows) == 1:  # ordinary PCA has one answer for all frequencies
@@ -66,6 +69,8 @@ def plot_loadings(model: DynamicPCA, frequency: float | None = None, most: int =
     -------
     Figure
     """
+    if not model.n_components_:
+        return _nothing_to_show()
     components = list(model.loadings(frequency).groupby("component", sort=False))[:MOST_COMPONENTS]
     height = 1 + 0.17 * min(most, len(model.support_))
     figure, grid = panels(2 * len(components), 2, size=(4.6, height))
@@ -101,6 +106,8 @@ def plot_filters(model: DynamicPCA, most: int = 5) -> Figure:
     -------
     Figure
     """
+    if not model.n_components_:
+        return _nothing_to_show()
     figure, grid = panels(min(model.n_components_, MOST_COMPONENTS), 2, size=(5, 3))
     for k, axes in enumerate(grid):
         taps = model.filters_[:, :, k].real
@@ -120,7 +127,8 @@ def plot_reconstruction(model: DynamicPCA, X: Any, series: Sequence[Any] | None 
     ----------
     model : DynamicPCA
         Fitted.
-    X : table of shape (n_times, n_series)
+    X : table of shape (n_times, n_series), or a list of them
+        Of several recordings, the last is shown.
     series : sequence of names, optional
         By default, the three series that load the most.
     rows : int
@@ -130,7 +138,9 @@ def plot_reconstruction(model: DynamicPCA, X: Any, series: Sequence[Any] | None 
     -------
     Figure
     """
-    frame = pd.DataFrame(X, columns=model.names_)
+    if not model.n_components_:
+        return _nothing_to_show()
+    frame = as_recordings(X, model.names_, allow_complex=True).frames()[-1]
     rebuilt = model.inverse_transform(model.transform(frame))
     if series is None:
         series = model.names_[model.support_[np.argsort(-_strength(model))[:3]]]
@@ -140,7 +150,7 @@ def plot_reconstruction(model: DynamicPCA, X: Any, series: Sequence[Any] | None 
 
     figure, grid = panels(len(series), 1, size=(10, 2.1), sharex=True)
     for axes, name in zip(grid, series, strict=True):
-        axes.plot(times, np.real(frame.sort_index()[name].tail(rows)), color="grey", linewidth=1, label="observed")
+        axes.plot(times, np.real(frame[name].tail(rows)), color="grey", linewidth=1, label="observed")
         axes.plot(times, np.real(rebuilt[name].tail(rows)), linewidth=1.2, label="reconstructed")
         axes.set_ylabel(plain(name, 18))
     grid[0].legend(frameon=False, fontsize=8, ncols=2)
@@ -168,10 +178,19 @@ def plot_brain(model: DynamicPCA, coordinates: Any) -> Figure:
         coordinates = coordinates.loc[model.names_]
     if np.shape(coordinates) != (model.n_features_in_, 3):
         raise ValueError(f"coordinates must have shape ({model.n_features_in_}, 3), not {np.shape(coordinates)}.")
+    if not model.n_components_:
+        return _nothing_to_show()
     strength = _strength(model)
     figure, (axes,) = panels(1, size=(10, 3.8))
     style = {"node_size": 30, "node_cmap": "viridis", "node_vmin": 0, "node_vmax": strength.max()}
     plot_markers(strength, np.asarray(coordinates)[model.support_], axes=axes, title="loading strength", **style)
+    return figure
+
+
+def _nothing_to_show() -> Figure:
+    figure, (axes,) = panels(1, size=(5, 1))
+    axes.text(0.5, 0.5, "The series have no common component.", ha="center", va="center")
+    axes.set_axis_off()
     return figure
 
 

@@ -14,6 +14,7 @@ from lagspec.spectral.components import Components
 from lagspec.spectral.decomposition import decompose
 from lagspec.spectral.loadings import loading_table
 from lagspec.spectral.settings import Settings
+from lagspec.spectral.summary import describe
 from lagspec.spectral.support import embed
 from lagspec.storage import write_model
 
@@ -23,29 +24,37 @@ AS_PRINTED: dict[str, Any] = {
     "shared_support": False,
     "align": False,
     "interpolation": "cosine",
+    "robust": False,
 }
 
 
 class DynamicPCA(TransformerMixin, BaseEstimator):
     """Sparse principal components in the frequency domain (Brillinger 1969; Lu, Chen, Zhu, Han and Liu).
 
-    Scores are two-sided filters of the series. They use later rows, so they must not feed a backtest.
+    Scores are two-sided filters of the series, which use later rows. With `causal=True` they use none.
 
     Parameters
     ----------
     n_components : int or "auto"
+        "auto" gives none if the series have nothing in common.
     n_nonzero : int, "auto" or None
         The number of series in use. None uses all of them, which is Brillinger's dense method.
     cutoff : int or "auto"
         The largest lag in the spectrum's estimate. 0 is ordinary PCA.
     n_frequencies : int or "auto"
         The size N of the grid of frequencies k/N.
-    sampling_rate : float
-        Rows per second, to have frequencies in hertz.
+    sampling_rate : float, optional
+        Rows per second, to have frequencies in hertz. By default it is that of an MNE object, or else 1.
     band : (low, high), optional
         Fit and pass only these frequencies.
-    standardize : bool
-        Give every series unit variance first.
+    standardize : bool or "auto"
+        Give every series unit variance first. "auto" does so if their units are mixed, rescales a few series whose
+        units differ from the others', and otherwise leaves them.
+    robust : bool
+        Treat wild cells as missing, and give each recording its own mean. False takes the data as they come, and
+        `standardize="auto"` then rescales nothing.
+    causal : bool
+        Make each score from its own row, and rebuild each row from present and past scores.
     pairs, window, shared_support, align, interpolation
         `AS_PRINTED` sets these to the paper's method.
     progress : bool
@@ -57,6 +66,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         The whole fit, frozen. The other attributes are read from it.
     n_components_, n_nonzero_, cutoff_, n_frequencies_ : int
         What was given or chosen.
+    sampling_rate_ : float
     names_, mean_, scale_ : shape (n_series,)
         The components are those of (series − mean_)/scale_.
     support_ : ndarray, shape (n_used,)
@@ -69,7 +79,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
     loadings_ : ndarray, shape (n_solved, n_used, n_components)
         Each frequency's eigenvectors.
     explained_variance_, explained_variance_ratio_ : ndarray, shape (n_components,)
-        Largest first.
+        Largest first. The ratios are shares of the variance that `score` describes.
     """
 
     def __init__(
@@ -79,9 +89,11 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         *,
         cutoff: int | str = "auto",
         n_frequencies: int | str = "auto",
-        sampling_rate: float = 1.0,
+        sampling_rate: float | None = None,
         band: tuple[float, float] | None = None,
-        standardize: bool = False,
+        standardize: bool | str = "auto",
+        robust: bool = True,
+        causal: bool = False,
         pairs: str = "all",
         window: str | None = "parzen",
         shared_support: bool = True,
@@ -96,6 +108,8 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         self.sampling_rate = sampling_rate
         self.band = band
         self.standardize = standardize
+        self.robust = robust
+        self.causal = causal
         self.pairs = pairs
         self.window = window
         self.shared_support = shared_support
@@ -119,6 +133,8 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         """
         series = as_recordings(X, allow_complex=True)
         parameters = self.get_params()
+        if self.sampling_rate is None:
+            parameters["sampling_rate"] = series.sampling_rate or 1.0
         with counter("Fitting", "stages", parameters.pop("progress")) as tick:
             result = decompose(series, Settings(**parameters), tick)
         return self._adopt(result)
@@ -129,7 +145,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : table of shape (n_times, n_series), or a list of them
-            Beyond its ends, and where it is missing, X counts as its mean.
+            Beyond its ends X counts as its mean. The components fill in what is missing.
 
         Returns
         -------
@@ -137,7 +153,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         series = as_recordings(X, self.names_, allow_complex=True)
-        scores = self.result_.scores(series.values, series.starts)
+        scores = self.result_.scores(series)
         return series.like(scores, self.get_feature_names_out())
 
     def inverse_transform(self, X: Any) -> Any:
@@ -153,11 +169,16 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
             In the data's units. A series outside the support is its mean.
         """
         check_is_fitted(self)
+        if not self.n_components_:
+            return self._means(X)
         scores = as_recordings(X, pd.Index(self.get_feature_names_out()), allow_complex=True)
         return scores.like(self.result_.rebuild(scores.values, scores.starts), self.names_)
 
     def score(self, X: Any, y: None = None) -> float:
-        """The share of X's variance about the fitted mean that its reconstruction explains.
+        """The share of X's variance that its reconstruction explains.
+
+        The variance is that of all series at all frequencies, in the units of `scale_`, as in `summary`. It is about
+        the fitted mean or, if the fit was to several recordings, about each recording's own.
 
         Parameters
         ----------
@@ -171,7 +192,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         series = as_recordings(X, self.names_, allow_complex=True)
-        return self.result_.explained_share(series.values, series.starts)
+        return self.result_.explained_share(series)
 
     def loadings(self, frequency: float | None = None) -> pd.DataFrame:
         """Each series' part in each component.
@@ -179,14 +200,16 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         frequency : float, optional
-            A component is described at the grid's frequency nearest to this. By default that is where its power
-            times the frequency peaks, as no lead shows at frequency zero.
+            A component is described at the grid's frequency nearest to this. By default that is the peak of its
+            rhythm, if it has one, and otherwise where its power is high and leads show, as none does at frequency
+            zero. A frequency beyond half the sampling rate, or outside the band, is refused.
 
         Returns
         -------
         DataFrame
-            The columns are component, series, frequency, strength, phase (radians) and lead (time). Phases and
-            leads are relative to the strongest series.
+            The columns are component, series, frequency, strength, phase (radians), lead (time) and sign. The last
+            three are relative to the strongest series. A series of sign −1 moves against it, and its lead is that
+            of its negative.
         """
         check_is_fitted(self)
         return loading_table(self.result_, frequency)
@@ -214,12 +237,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
     def summary(self) -> str:
         """What was chosen and what it explains, in a few lines."""
         check_is_fitted(self)
-        shares = ", ".join(f"{share:.1%}" for share in self.explained_variance_ratio_)
-        return (
-            f"DynamicPCA: {self.n_components_} component(s) on {len(self.support_)} of {self.n_features_in_} series\n"
-            f"Lag cutoff {self.cutoff_}, {self.n_frequencies_} frequencies, filter lags ±{self.filter_lags_[-1]}\n"
-            f"Variance explained in the sample: {self.explained_variance_ratio_.sum():.1%} ({shares})"
-        )
+        return describe(self.result_, self.causal)
 
     def save(self, path: str | Path) -> None:
         """Write the fitted model to an .npz file, which `lagspec.load` reads. It holds no row of the data."""
@@ -230,6 +248,15 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The fitted model whose state `save` wrote."""
         return cls(**state["parameters"])._adopt(Components.from_state(state["components"]))
+
+    def _means(self, scores: Any) -> Any:
+        """`inverse_transform` for a model with no components, whose scores have no columns."""
+        if isinstance(scores, list | tuple):
+            return [self._means(table) for table in scores]
+        values = np.tile(self.mean_, (len(scores), 1))
+        if isinstance(scores, pd.DataFrame):
+            return pd.DataFrame(values, scores.index, self.names_)
+        return values
 
     def _adopt(self, result: Components) -> Self:
         self.result_ = result
@@ -242,6 +269,7 @@ class DynamicPCA(TransformerMixin, BaseEstimator):
         self.n_nonzero_ = result.n_nonzero
         self.cutoff_ = result.cutoff
         self.n_frequencies_ = result.n_frequencies
+        self.sampling_rate_ = result.sampling_rate
         self.filters_ = result.decoder.taps
         self.filter_lags_ = result.decoder.lags
         self.frequencies_ = result.frequencies

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.linalg import schur
 
 from lagspec.spectral.spectrum import adjoint, phasors
+from lagspec.spectral.stretches import spaced
 
-BLOCK_CELLS = 2**21  # in a temporary array, so that memory does not grow with the product of rows and lags
+BLOCK_CELLS = 2**19  # in a temporary array, so that memory does not grow with the product of rows and lags
 
 
 @dataclass(frozen=True)
@@ -30,65 +32,85 @@ class Filter:
         """The filter whose middle tap is at lag 0."""
         return cls(taps, np.arange(len(taps)) - len(taps) // 2)
 
-    def compress(self, x: np.ndarray) -> np.ndarray:
+    @property
+    def reach(self) -> int:
+        """The farthest lag."""
+        return int(np.abs(self.lags).max())
+
+    def compress(self, x: np.ndarray, starts: np.ndarray | None = None) -> np.ndarray:
         """The scores ζₜ = Σ cₕᴴ xₜ₊ₕ.
 
         Parameters
         ----------
         x : ndarray, shape (n_times, n_series)
-            Centred rows, which are taken to be zero beyond their ends.
+            Centred rows, which are taken to be zero beyond the ends of their stretch.
+        starts : ndarray, optional
+            The first row of each unbroken stretch.
 
         Returns
         -------
         ndarray, shape (n_times, n_components)
         """
-        n_lags, n_series, n_components = self.taps.shape
-        weights = self.taps.conj().transpose(1, 0, 2).reshape(n_series, -1)
-        scores = np.zeros((len(x) + n_lags - 1, n_components), np.result_type(self.taps, x))
-        step = BLOCK_CELLS // weights.shape[1] + 1
-        for first in range(0, len(x), step):
-            rows = x[first : first + step]
-            terms = (weights.T @ rows.T).reshape(n_lags, n_components, -1)
-            for shift, term in enumerate(terms[::-1]):
-                scores[first + shift : first + shift + len(rows)] += term.T
-        return scores[self.lags[-1] : self.lags[-1] + len(x)]
+        rows, positions = spaced(x, starts, self.reach)
+        return _convolve(rows, self.taps[::-1].conj(), -self.lags[-1])[positions]
 
-    def reconstruct(self, scores: np.ndarray) -> np.ndarray:
+    def reconstruct(self, scores: np.ndarray, starts: np.ndarray | None = None) -> np.ndarray:
         """The centred rows xₜ = Σ cₕ ζₜ₋ₕ.
 
         Parameters
         ----------
         scores : ndarray, shape (n_times, n_components)
-            They are taken to be zero beyond their ends.
+            They are taken to be zero beyond the ends of their stretch.
+        starts : ndarray, optional
+            The first row of each unbroken stretch.
 
         Returns
         -------
         ndarray, shape (n_times, n_series)
         """
-        n_lags, n_series, _ = self.taps.shape
-        padded = np.pad(scores, ((self.lags[-1], -self.lags[0]), (0, 0)))
-        windows = np.lib.stride_tricks.sliding_window_view(padded, n_lags, axis=0)
-        weights = self.taps[::-1].transpose(2, 0, 1).reshape(-1, n_series)
-        rows = np.empty((len(scores), n_series), np.result_type(weights, scores))
-        step = BLOCK_CELLS // len(weights) + 1
-        for first in range(0, len(scores), step):
-            block = slice(first, first + step)
-            rows[block] = windows[block].reshape(-1, len(weights)) @ weights
-        return rows
+        rows, positions = spaced(scores, starts, self.reach)
+        return _convolve(rows, self.taps.transpose(0, 2, 1), self.lags[0])[positions]
 
     def frequency_response(self, frequencies: np.ndarray) -> np.ndarray:
         """C(ω) = Σ cₕ exp(−2πiωh) at frequencies in cycles per row, shape (n_frequencies, n_series, n_components)."""
         return np.tensordot(phasors(frequencies, self.lags), self.taps, 1)
 
 
-def compress(taps: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """`Filter.compress` for centred taps."""
-    return Filter.centred(taps).compress(x)
+def _convolve(rows: np.ndarray, weights: np.ndarray, first_lag: int) -> np.ndarray:
+    """yₜ = Σₖ rowsₜ₋ₕ @ weightsₖ with h = first_lag + k, in blocks of rows."""
+    n_lags, n_inputs, n_outputs = weights.shape
+    convolve_block = _multiply_then_shift if n_inputs > n_outputs else _shift_then_multiply
+    result = np.empty((len(rows), n_outputs), np.result_type(rows, weights))
+    step = max(BLOCK_CELLS // max(n_inputs, n_outputs, n_lags * min(n_inputs, n_outputs)), 8 * n_lags)
+    for first in range(0, len(rows), step):
+        last = min(first + step, len(rows))
+        earliest = first - first_lag - n_lags + 1
+        latest = last - first_lag
+        block = rows[max(earliest, 0) : latest]
+        if earliest < 0 or latest > len(rows):
+            padded = np.zeros((latest - earliest, n_inputs), rows.dtype)
+            padded[max(-earliest, 0) :][: len(block)] = block
+            block = padded
+        result[first:last] = convolve_block(block, weights)
+    return result
 
 
-def reconstruct(taps: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """`Filter.reconstruct` for centred taps."""
-    return Filter.centred(taps).reconstruct(scores)
+def _multiply_then_shift(block: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The rows of the convolution to which every weight contributes. This way suits few outputs."""
+    n_lags, n_inputs, n_outputs = weights.shape
+    n_rows = len(block) - n_lags + 1
+    terms = (weights[::-1].transpose(0, 2, 1).reshape(-1, n_inputs) @ block.T).reshape(n_lags, n_outputs, -1)
+    total = terms[0, :, :n_rows].copy()
+    for shift in range(1, n_lags):
+        total += terms[shift, :, shift : shift + n_rows]
+    return total.T
+
+
+def _shift_then_multiply(block: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The same, in a way that suits few inputs."""
+    n_lags, n_inputs, n_outputs = weights.shape
+    windows = sliding_window_view(block.ravel(), n_lags * n_inputs)[::n_inputs]
+    return np.ascontiguousarray(windows) @ weights[::-1].reshape(-1, n_outputs)
 
 
 def align(bases: np.ndarray, n_frequencies: int, is_real: bool) -> np.ndarray:

@@ -1,33 +1,50 @@
-"""Choosing the cutoff and the number of components, by the variance that they explain in held-out rows."""
+"""The variance that components explain in held-out rows, and the cutoff that it chooses."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from lagspec.spectral.band import Band, band_grid
+from lagspec.spectral.band import Band, band_gain, band_grid, band_passed
 from lagspec.spectral.bases import dense_bases, leading_eigenvectors
-from lagspec.spectral.spectrum import Spectrum, spectral_density
+from lagspec.spectral.filters import Filter, align, make_filter, whole_circle
+from lagspec.spectral.spectrum import Spectrum, frequency_grid, spectral_density
 
 N_FOLDS = 3
-CACHED_LAGS = 32  # most searches end by this cutoff, so the folds' covariances are formed once
+# With this many rows, in all and for each series, the last third alone ranks the cutoffs as all three do.
+LONG = 1500
+AMPLE_ROWS = 50
 
 SHORTEST_CUTOFF = 4  # above 0; below it Parzen's window leaves little but lag 0
 LONGEST_CUTOFF = 256  # filters grow with the cutoff, and so does the part of a recording that is near an end
 CUTOFFS_PER_STRETCH = 3  # so that the longest lag has pairs of rows
 ROWS_PER_LAG = 8  # so that each frequency averages some fifteen independent coefficients
 LEAST_GAIN = 1e-3  # of the held-out variance, for which a longer filter is worth having
-LAST_GAIN = 4 * LEAST_GAIN  # each doubling gains about a quarter as much as the one before
+DIMINISHING = 4  # each doubling gains about a quarter as much as the one before
 ALWAYS_TRIED = 16  # shorter cutoffs can miss a long delay altogether
+STRETCHES_PER_CUTOFF = 4  # mean lengths of a stretch; the zeros between stretches would soon outnumber the rows
 
-MOST_COMPONENTS = 20
-LEAK = 0.006  # the share of a factor with delays that smoothing passes to later components
-OFFSET = 0.3  # added to log heights above the floor, so that ratios within the noise are near 1
-LEAST_HEIGHT = 0.5  # of the first component; below it, all ratios are noise
-NEGLIGIBLE = 1e-30  # stands for a variance of zero in a logarithm
+PERIODS_PER_CUTOFF = 4  # Parzen's window is then a third as wide as the rhythm's frequency
+RHYTHM_COST = 0.02  # of the held-out variance, which resolving a rhythm may lose
+LEAST_PEAK = 2  # times the troughs on both sides, for a peak of the spectrum to be a rhythm
+PEAK_ERRORS = 6  # standard errors of a log spectrum; its highest and lowest points are some five apart by chance
+ROWS_PER_PEAK_LAG = 16  # the spectrum in which a peak is sought is then good to a fifth
+PARZEN_VARIANCE = 0.539  # of a log spectrum, times rows over cutoff (Priestley 1981, table 6.1)
+
+
+def thirds(n_times: int) -> np.ndarray:
+    """Each row's fold, shape (n_times,)."""
+    return np.arange(n_times) * N_FOLDS // n_times
+
+
+def part(spectrum: Spectrum, is_chosen: np.ndarray) -> Spectrum:
+    """The spectrum of the chosen rows. No pair of rows reaches across those left out."""
+    is_start = np.diff(is_chosen, prepend=False)
+    is_start[spectrum.starts] = True
+    return replace(spectrum, x=spectrum.x[is_chosen], pairs="all", starts=np.flatnonzero(is_start[is_chosen]))
 
 
 class HeldOut:
-    """Variance explained on rows that the components were not fitted to: each third of the rows in turn.
+    """Components fitted to two thirds of the rows, to be judged on the other third, for each third in turn.
 
     Parameters
     ----------
@@ -39,50 +56,77 @@ class HeldOut:
     def __init__(self, spectrum: Spectrum, band: Band) -> None:
         self.spectrum = spectrum
         self.band = band
-        self.folds = np.arange(spectrum.n_times) * N_FOLDS // spectrum.n_times
-        self.tests = [self._part(self.folds == fold) for fold in range(N_FOLDS)]
+        self.folds = thirds(spectrum.n_times)
+        cached = replace(spectrum, cutoff=max(spectrum.cutoff, ALWAYS_TRIED), window=None)
+        self.parts = [part(cached, self.folds == fold) for fold in range(N_FOLDS)]
 
-    def variances(self, cutoff: int, n_components: int) -> np.ndarray:
-        """Each component's held-out variance at this cutoff, shape (n_components,)."""
-        frequencies, shares = band_grid(cutoff + 1, self.spectrum.is_real, self.band)
-        if self.tests[0].cutoff < cutoff:
-            self.tests = [replace(test, cutoff=cutoff) for test in self.tests]
-        found = []
-        for fold in range(N_FOLDS):
+    def explained(self, cutoff: int, n_components: int) -> float:
+        """The held-out sum of squares, within the band, that the filters of this cutoff rebuild."""
+        n_frequencies = cutoff + 1
+        frequencies, _ = frequency_grid(n_frequencies, self.spectrum.is_real)
+        is_long = self.spectrum.n_times >= max(LONG, AMPLE_ROWS * self.spectrum.n_series)
+        total = 0.0
+        for fold in range(N_FOLDS - 1 if is_long else 0, N_FOLDS):
+            test = self.parts[fold]
             bases = self._trained_bases(fold, cutoff, frequencies, n_components)
-            # The held-out spectrum has no window, and the lags that matter.
-            images = self._held_out_images(fold, cutoff // 2, frequencies, bases)
-            power = np.sum(bases.conj() * images, axis=1).real
-            found.append(shares / shares.sum() @ power)
-        return np.mean(found, axis=0)
+            if cutoff:
+                bases = align(bases, n_frequencies, test.is_real)
+            taps = make_filter(whole_circle(bases, n_frequencies), "fourier")
+            two_sided = Filter.centred((taps.real if test.is_real else taps).astype(test.x.dtype))
+            errors = test.x - two_sided.reconstruct(two_sided.compress(test.x, test.starts), test.starts)
+            total += self._energy(test.x) - self._energy(errors)
+        return total
+
+    def by_component(self, n_components: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each frequency's leading eigenvectors at the spectrum's own cutoff, as means over folds and frequencies.
+
+        Returns
+        -------
+        power : ndarray, shape (n_components,)
+            Their held-out power. The held-out spectrum has no window, and the lags that matter.
+        weights : ndarray, shape (n_series, n_components)
+            Their squared loadings. Each column sums to 1.
+        """
+        cutoff = self.spectrum.cutoff
+        frequencies, shares = band_grid(cutoff + 1, self.spectrum.is_real, self.band)
+        shares = shares / shares.sum()
+        power = []
+        weights = []
+        for fold in range(N_FOLDS):
+            test = self.parts[fold]
+            bases = self._trained_bases(fold, cutoff, frequencies, n_components)
+            if self.spectrum.is_small:
+                images = spectral_density(test.covariances[: cutoff // 2 + 1], frequencies, None) @ bases
+            else:
+                images = replace(test, cutoff=cutoff // 2).apply(frequencies, bases)
+            power.append(shares @ np.sum(bases.conj() * images, axis=1).real)
+            weights.append(np.tensordot(shares, np.abs(bases) ** 2, 1))
+        return np.mean(power, axis=0), np.mean(weights, axis=0)
 
     def _trained_bases(self, fold: int, cutoff: int, frequencies: np.ndarray, n_components: int) -> np.ndarray:
-        window = self.spectrum.window
+        """The bases of the other folds."""
         if not self.spectrum.is_small:
-            training = replace(self._part(self.folds != fold), cutoff=cutoff, window=window)
+            training = part(replace(self.spectrum, cutoff=cutoff), self.folds != fold)
             return dense_bases(training, frequencies, n_components)
-        others = [test.covariances[: cutoff + 1] for test in self.tests if test is not self.tests[fold]]
-        return leading_eigenvectors(spectral_density(np.sum(others, axis=0), frequencies, window), n_components)
+        if self.parts[0].cutoff < cutoff:
+            self.parts = [replace(third, cutoff=cutoff) for third in self.parts]
+        others = self.parts[:fold] + self.parts[fold + 1 :]
+        covariances = np.sum([third.covariances[: cutoff + 1] for third in others], axis=0)
+        return leading_eigenvectors(spectral_density(covariances, frequencies, self.spectrum.window), n_components)
 
-    def _held_out_images(self, fold: int, cutoff: int, frequencies: np.ndarray, bases: np.ndarray) -> np.ndarray:
-        test = self.tests[fold]
-        if not self.spectrum.is_small:
-            return replace(test, cutoff=cutoff).apply(frequencies, bases)
-        return spectral_density(test.covariances[: cutoff + 1], frequencies, None) @ bases
-
-    def _part(self, is_chosen: np.ndarray) -> Spectrum:
-        is_start = np.diff(is_chosen, prepend=False)
-        is_start[self.spectrum.starts] = True
-        return Spectrum(self.spectrum.x[is_chosen], CACHED_LAGS, None, "all", np.flatnonzero(is_start[is_chosen]))
+    def _energy(self, x: np.ndarray) -> float:
+        rows = band_passed(x, self.band)
+        return float(np.vdot(rows, rows).real)
 
 
 def longest_cutoff(n_times: int, starts: np.ndarray) -> int:
     """The longest cutoff that may be chosen for `n_times` rows, in stretches that begin at `starts`."""
-    longest_stretch = np.diff(starts, append=n_times).max()
-    return int(min(LONGEST_CUTOFF, longest_stretch // CUTOFFS_PER_STRETCH, n_times // ROWS_PER_LAG))
+    lengths = np.diff(starts, append=n_times)
+    by_stretches = min(lengths.max() // CUTOFFS_PER_STRETCH, STRETCHES_PER_CUTOFF * lengths.mean())
+    return int(min(LONGEST_CUTOFF, by_stretches, n_times // ROWS_PER_LAG))
 
 
-def choose_cutoff(spectrum: Spectrum, band: Band, n_components: int) -> int:
+def choose_cutoff(spectrum: Spectrum, band: Band, n_components: int, least_gain: float, resolving: int = 0) -> int:
     """Double the cutoff, from that of ordinary PCA, while the held-out variance grows.
 
     Parameters
@@ -91,6 +135,11 @@ def choose_cutoff(spectrum: Spectrum, band: Band, n_components: int) -> int:
         Of the support. With a band, the search starts at half of its cutoff.
     band : Band
     n_components : int
+    least_gain : float
+        The share of the held-out variance that a longer cutoff must add.
+    resolving : int
+        A cutoff to reach even without a gain, if it costs little. A rhythm's leads add little variance, but a
+        short cutoff would smear them over other frequencies.
 
     Returns
     -------
@@ -98,43 +147,40 @@ def choose_cutoff(spectrum: Spectrum, band: Band, n_components: int) -> int:
     """
     held_out = HeldOut(spectrum, band)
     best = 0 if band is None else spectrum.cutoff // 2
-    most_variance = held_out.variances(best, n_components).sum()
+    most_explained = held_out.explained(best, n_components)
     cutoff = max(SHORTEST_CUTOFF, 2 * best)
     while cutoff <= longest_cutoff(spectrum.n_times, spectrum.starts):
-        gain = held_out.variances(cutoff, n_components).sum() - most_variance
-        if gain > LEAST_GAIN * most_variance:
+        gain = held_out.explained(cutoff, n_components) - most_explained
+        if gain > least_gain * most_explained:
             best = cutoff
-            most_variance += gain
-        if cutoff >= ALWAYS_TRIED and gain < LAST_GAIN * most_variance:
+            most_explained += gain
+        elif cutoff < 2 * resolving and gain > -RHYTHM_COST * most_explained:
+            best = cutoff
+        if cutoff >= max(ALWAYS_TRIED, resolving) and gain < DIMINISHING * least_gain * most_explained:
             break
         cutoff *= 2
     return best
 
 
-def choose_components(spectrum: Spectrum, band: Band) -> int:
-    """The number of components after which the held-out variance falls the most, counted from the noise floor.
+def peaks(power: np.ndarray, least_height: float = LEAST_PEAK) -> np.ndarray:
+    """Which points of a spectrum, shape (n_frequencies,), are this many times its lowest point on each side."""
+    lowest_before = np.minimum.accumulate(power)
+    lowest_after = np.minimum.accumulate(power[::-1])[::-1]
+    return power > least_height * np.maximum(lowest_before, lowest_after).clip(0)
 
-    In the sample, the eigenvalues of noise spread out; held out, they are level.
 
-    Parameters
-    ----------
-    spectrum : Spectrum
-    band : Band
-
-    Returns
-    -------
-    int
-    """
-    most = min(MOST_COMPONENTS, spectrum.n_series - 1)
-    if most < 2:
-        return 1
-    variances = HeldOut(spectrum, band).variances(spectrum.cutoff, most + 1).clip(NEGLIGIBLE)
-    last_third = variances[-max(1, most // 3) :]
-    floor = np.median(last_third) + LEAK * variances[0]
-    heights = np.log(variances / floor).clip(0) + OFFSET
-    if heights[0] < LEAST_HEIGHT:
-        return 1
-    drops = heights[:-1] / heights[1:]
-    # The last drops of a small panel show a few dependent series more often than many factors.
-    n_credible = max(2, 2 * spectrum.n_series // 3)
-    return int(drops[:n_credible].argmax()) + 1
+def resolving_cutoff(spectrum: Spectrum, band: Band) -> int:
+    """The cutoff that resolves the strongest peak of the series' total power in the band; 0 if there is no peak."""
+    cutoff = min(longest_cutoff(spectrum.n_times, spectrum.starts), spectrum.n_times // ROWS_PER_PEAK_LAG)
+    if cutoff < SHORTEST_CUTOFF:
+        return 0
+    frequencies = np.arange(cutoff + 1) / (2 * cutoff)
+    smooth = replace(spectrum, cutoff=cutoff, window="parzen", pairs="all")
+    power = smooth.total_power(np.append(frequencies, -frequencies)).reshape(2, -1).sum(axis=0)
+    standard_error = np.sqrt(PARZEN_VARIANCE * cutoff / spectrum.n_times)
+    least_height = max(LEAST_PEAK, np.exp(PEAK_ERRORS * standard_error))
+    is_peak = peaks(power, least_height)
+    is_peak &= (frequencies > 0) & (band_gain(frequencies, band, 1 / cutoff) > 0)
+    if not is_peak.any():
+        return 0
+    return round(PERIODS_PER_CUTOFF / frequencies[is_peak][power[is_peak].argmax()])

@@ -20,7 +20,9 @@ class Settings:
     n_frequencies: Any = "auto"
     sampling_rate: float = 1.0
     band: Band = None
-    standardize: bool = False
+    standardize: bool | str = "auto"
+    robust: bool = True
+    causal: bool = False
     pairs: str = "all"
     window: str | None = "parzen"
     shared_support: bool = True
@@ -44,12 +46,18 @@ class Settings:
         one_of("pairs", self.pairs, ("all", "disjoint"))
         one_of("window", self.window, WINDOWS)
         one_of("interpolation", self.interpolation, ("fourier", "cosine"))
+        one_of("standardize", self.standardize, (True, False, "auto"))
         self._check_counts(n_times, n_series)
         if not self.sampling_rate > 0:
             raise ValueError(f"sampling_rate must be positive, not {self.sampling_rate!r}.")
         nyquist = self.sampling_rate / 2
         if self.band is not None and (len(self.band) != 2 or not 0 <= self.band[0] < self.band[1] <= nyquist):
             raise ValueError(f"band must be (low, high) between 0 and half the sampling rate, {nyquist:g}.")
+        if self.causal and self.band is not None:
+            raise ValueError(
+                "A band's filter uses later rows, so band cannot go with causal=True. Band-pass the series first with "
+                "a causal filter, such as scipy.signal.sosfilt."
+            )
 
     def _check_counts(self, n_times: int, n_series: int) -> None:
         n_components = 1

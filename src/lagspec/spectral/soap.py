@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.linalg import get_lapack_funcs
 
 from lagspec.spectral.bases import leading_eigenvectors, row_energy, strongest
 from lagspec.spectral.fantope import fantope_admm
@@ -20,16 +21,20 @@ STEPS_PER_FREQUENCY = 20
 
 def thin_qr(matrices: np.ndarray) -> np.ndarray:
     """For each matrix in a stack, Q of the one QR factorisation whose R has a positive diagonal."""
-    q, r = np.linalg.qr(matrices)
-    signs = np.where(r.diagonal(axis1=-2, axis2=-1).real < 0, -1, 1)
-    return q * signs.astype(q.dtype)[..., None, :]
+    # NumPy's qr calls the same routines, but takes five times as long on matrices this small.
+    factor, expand = get_lapack_funcs(("geqrf", "orgqr"), [matrices])
+    bases = np.empty_like(matrices)
+    for k, matrix in enumerate(matrices):
+        packed, reflections, _, _ = factor(matrix)
+        bases[k] = expand(packed, reflections)[0] * np.copysign(1, packed.diagonal().real)
+    return bases
 
 
 def truncate(bases: np.ndarray, n_nonzero: int) -> np.ndarray:
     """Keep the `n_nonzero` rows of largest norm, the same at every frequency, and orthonormalise the columns."""
     kept = strongest(row_energy(bases), n_nonzero)
-    truncated = np.zeros_like(bases)
-    truncated[:, kept] = thin_qr(bases[:, kept])
+    truncated = np.zeros(bases.shape, bases.dtype)
+    truncated[:, kept] = thin_qr(bases.take(kept, axis=1))
     return truncated
 
 
@@ -111,8 +116,10 @@ def csoap(matrices: np.ndarray, n_components: int, n_nonzero: int, n_times: int)
     Returns
     -------
     ndarray, shape (n_frequencies, n_series, n_components)
-        Each frequency has its own support.
+        Each frequency has its own support. With all series in use, they are its leading eigenvectors.
     """
+    if n_nonzero == matrices.shape[1]:
+        return leading_eigenvectors(matrices, n_components)
     first = matrices[0]
     if not first.imag.any():
         first = first.real
@@ -126,5 +133,6 @@ def csoap(matrices: np.ndarray, n_components: int, n_nonzero: int, n_times: int)
 
 
 def _on_support(matrix: np.ndarray, bases: np.ndarray) -> np.ndarray:
-    support = np.flatnonzero(bases[0].any(axis=1))
-    return matrix[:, support] @ bases[:, support]
+    """matrix @ bases for one Hermitian matrix, from the rows of the support alone."""
+    support = bases[0].any(axis=1).nonzero()[0]
+    return adjoint(adjoint(bases.take(support, axis=1)) @ matrix.take(support, axis=0))

@@ -3,18 +3,25 @@
 Rₕ = E[xₜ₊ₕ xₜᴴ] and S(ω) = Σ w(h) Rₕ exp(−2πiωh), with ω in cycles per row.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import fft
+
+from lagspec.spectral.stretches import spaced
 
 SMALL = 128  # series; up to here, decomposing each frequency's matrix is quicker than iterating through the data
 ROWS_PER_SERIES = 20  # with this many, passes through the data cost more than matrices of up to 3 × SMALL series
 TINY = 32  # series; up to here, even a single product with the spectrum is quicker through its matrices
 BLOCK_CELLS = 2**22  # in a temporary array, so that memory does not grow with the number of frequencies
+CACHED_CELLS = 2**17  # of a block of rows that is read again for each lag
+FEWEST_ROWS = 2048  # in a block of rows, so that a product of many series runs at full speed
+FEWEST_COLUMNS = 16  # in a block of series, so that each line of the cache that is read is used
+MANY_LAGS = 24  # from here on, and with as many rows for each lag, covariances are quicker through transforms
 
 WINDOWS: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
     "parzen": lambda u: np.where(u <= 0.5, 1 - 6 * u**2 * (1 - u), 2 * (1 - u) ** 3),
@@ -58,14 +65,21 @@ def lag_covariances(x: np.ndarray, cutoff: int, pairs: str = "all") -> np.ndarra
     ndarray, shape (cutoff + 1, n_series, n_series)
     """
     n_times, n_series = x.shape
+    if pairs == "all" and MANY_LAGS <= cutoff <= n_times // MANY_LAGS:
+        return _covariances_by_transform(x, cutoff)
     covariances = np.zeros((cutoff + 1, n_series, n_series), x.dtype)
     conjugate = x.conj()
-    for lag in range(min(cutoff + 1, n_times)):
-        if pairs == "disjoint":
+    if pairs == "disjoint":
+        for lag in range(min(cutoff + 1, n_times)):
             later = x[lag :: lag + 1]
             covariances[lag] = later.T @ conjugate[: n_times - lag : lag + 1] / len(later)
-        else:
-            covariances[lag] = x[lag:].T @ conjugate[: n_times - lag] / n_times
+        return covariances
+    step = max(CACHED_CELLS // n_series, FEWEST_ROWS)
+    for first in range(0, n_times, step):
+        for lag in range(min(cutoff + 1, n_times - first)):
+            later = x[first + lag : first + lag + step]
+            covariances[lag] += later.T @ conjugate[first : first + len(later)]
+    covariances /= n_times
     return covariances
 
 
@@ -83,11 +97,18 @@ def spectral_density(covariances: np.ndarray, frequencies: np.ndarray, window: s
     -------
     ndarray, shape (n_frequencies, n_series, n_series)
     """
-    weights = lag_window(window, len(covariances) - 1)
-    weights[0] /= 2  # adding the adjoint counts lag 0 twice
-    kernel = weights * phasors(frequencies, np.arange(len(weights)))
-    half = np.tensordot(kernel.astype(np.result_type(covariances, np.complex64)), covariances, 1)
-    return half + adjoint(half)
+    cutoff = len(covariances) - 1
+    lags = np.arange(-cutoff, cutoff + 1)
+    kernels = lag_window(window, cutoff)[np.abs(lags)] * phasors(frequencies, lags)
+    kernels = kernels.astype(np.result_type(covariances, np.complex64))
+    n_series = covariances.shape[1]
+    matrices = np.empty((len(kernels), n_series, n_series), kernels.dtype)
+    step = max(CACHED_CELLS // (len(lags) * n_series), FEWEST_COLUMNS)
+    for first in range(0, n_series, step):
+        rows = slice(first, first + step)
+        two_sided = np.concatenate([adjoint(covariances[:0:-1, :, rows]), covariances[:, rows]])
+        matrices[:, rows] = (kernels @ two_sided.reshape(len(lags), -1)).reshape(len(kernels), -1, n_series)
+    return matrices
 
 
 def frequency_grid(n_frequencies: int, is_real: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -125,11 +146,11 @@ def column_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", left, right.conj())
 
 
-def fourier_transform(x: np.ndarray) -> np.ndarray:
-    """The coefficients of rows x at the frequencies k/n_times; for real rows, only those up to ½."""
+def fourier_transform(x: np.ndarray, size: int | None = None) -> np.ndarray:
+    """The coefficients of rows x, padded to `size`, at the frequencies k/size; for real rows, only those up to ½."""
     if np.iscomplexobj(x):
-        return fft.fft(x, axis=0)
-    return fft.rfft(x, axis=0)
+        return fft.fft(x, size, axis=0)
+    return fft.rfft(x, size, axis=0)
 
 
 @dataclass(frozen=True)
@@ -182,8 +203,8 @@ class Spectrum:
             stretches = np.split(self.x, self.starts[1:])
             terms = [lag_covariances(x, self.cutoff, "disjoint") * (len(x) / self.n_times) for x in stretches]
             return np.sum(terms, axis=0)
-        spaced = self._spaced(self.x)
-        return lag_covariances(spaced, self.cutoff) * (len(spaced) / self.n_times)
+        rows, _ = spaced(self.x, self.starts, self.cutoff)
+        return lag_covariances(rows, self.cutoff) * (len(rows) / self.n_times)
 
     def matrices(self, frequencies: np.ndarray) -> np.ndarray:
         """S at these frequencies, shape (n_frequencies, n_series, n_series)."""
@@ -194,11 +215,8 @@ class Spectrum:
         if self.pairs == "disjoint":
             traces = np.trace(self.covariances, axis1=1, axis2=2)
         else:
-            traces = np.zeros(self.cutoff + 1, complex)
-            for x in np.split(self.x, self.starts[1:]):
-                for lag in range(min(self.cutoff + 1, len(x))):
-                    traces[lag] += np.vdot(x[: len(x) - lag], x[lag:])
-            traces /= self.n_times
+            rows, _ = spaced(self.x, self.starts, self.cutoff)
+            traces = _lag_traces(rows, self.cutoff) / self.n_times
         return spectral_density(traces[:, None, None], frequencies, self.window)[:, 0, 0].real
 
     def apply(self, frequencies: np.ndarray, bases: np.ndarray) -> np.ndarray:
@@ -215,7 +233,7 @@ class Spectrum:
         ndarray, shaped as `bases`
         """
         support = np.flatnonzero(bases.any(axis=(0, 2)))
-        if self.pairs == "disjoint" or self.n_series <= TINY:
+        if self.pairs == "disjoint" or self.n_series <= TINY or "covariances" in vars(self):
             return self.matrices(frequencies)[:, :, support] @ bases[:, support]
         n_frequencies, _, n_columns = bases.shape
         dtype = np.result_type(self.x, np.complex64)
@@ -233,26 +251,52 @@ class Spectrum:
 
     def _convolve(self, scores: np.ndarray, kernels: np.ndarray) -> np.ndarray:
         """Each frequency's columns of scores convolved with its centred kernel, within stretches."""
-        spaced = self._spaced(scores)
-        size = fft.next_fast_len(len(spaced) + 2 * self.cutoff)
-        transform = fft.fft(spaced, size, axis=0).reshape(size, kernels.shape[1], -1)
+        rows, positions = spaced(scores, self.starts, self.cutoff)
+        size = fft.next_fast_len(len(rows) + 2 * self.cutoff)
+        transform = fft.fft(rows, size, axis=0).reshape(size, kernels.shape[1], -1)
         transform *= fft.fft(kernels, size, axis=0)[:, :, None]
         convolved = fft.ifft(transform.reshape(size, -1), axis=0, overwrite_x=True)
-        return convolved[self._positions + self.cutoff]
+        return convolved[self.cutoff :][positions]
 
-    @cached_property
-    def _positions(self) -> np.ndarray:
-        rows = np.arange(self.n_times)
-        stretch = np.searchsorted(self.starts, rows, side="right") - 1
-        return rows + self.cutoff * stretch
 
-    def _spaced(self, rows: np.ndarray) -> np.ndarray:
-        """The rows with `cutoff` rows of zeros between stretches."""
-        if len(self.starts) == 1:
-            return rows
-        spaced = np.zeros((self._positions[-1] + 1, rows.shape[1]), rows.dtype)
-        spaced[self._positions] = rows
-        return spaced
+def _lag_traces(x: np.ndarray, cutoff: int) -> np.ndarray:
+    """Σₜ xₜᴴ xₜ₊ₕ for each lag h, in blocks that stay in the processor's cache."""
+    if cutoff >= MANY_LAGS:
+        size = fft.next_fast_len(len(x) + cutoff, real=True)
+        step = max(CACHED_CELLS // size, FEWEST_COLUMNS)
+        blocks = (fourier_transform(x[:, first : first + step], size) for first in range(0, x.shape[1], step))
+        power = sum(column_products(block.T, block.T).real.astype(float) for block in blocks)
+        inverse = fft.ifft if np.iscomplexobj(x) else fft.irfft
+        return inverse(power, size)[: cutoff + 1]
+    traces = np.zeros(cutoff + 1, complex)
+    step = max(CACHED_CELLS // x.shape[1], 1)
+    for first in range(0, len(x), step):
+        block = x[first : first + step]
+        for lag in range(min(cutoff + 1, len(x) - first)):
+            later = x[first + lag : first + lag + step]
+            traces[lag] += np.vdot(block[: len(later)], later)
+    return traces
+
+
+def _covariances_by_transform(x: np.ndarray, cutoff: int) -> np.ndarray:
+    """`lag_covariances` for all pairs, in a time that does not grow with the cutoff.
+
+    Each segment of rows is correlated with itself and the next, through their transforms at twice its length.
+    """
+    n_times, n_series = x.shape
+    length = fft.next_fast_len(cutoff, real=True)
+    alternating = np.where(np.arange(2 * length) % 2, -1, 1).astype(np.float32)[:, None, None]
+    step = length * max(BLOCK_CELLS // (4 * length * n_series), 1)
+    cross_spectra: Any = 0
+    for first in range(0, n_times, step):
+        n_segments = math.ceil(min(step, n_times - first) / length)
+        rows = x[first : first + (n_segments + 1) * length]
+        rows = np.pad(rows, ((0, (n_segments + 1) * length - len(rows)), (0, 0)))
+        segments = fourier_transform(rows.reshape(-1, length, n_series).transpose(1, 0, 2), 2 * length)
+        with_next = segments[:, :-1] + alternating[: len(segments)] * segments[:, 1:]
+        cross_spectra += with_next.transpose(0, 2, 1) @ segments[:, :-1].conj()
+    inverse = fft.ifft if np.iscomplexobj(x) else fft.irfft
+    return inverse(cross_spectra, 2 * length, axis=0)[: cutoff + 1] / n_times
 
 
 def _product(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -4,13 +4,18 @@ from functools import partial
 
 import numpy as np
 
+from lagspec.spectral.band import Band, band_passed
 from lagspec.spectral.bases import dense_bases, row_energy, strongest
 from lagspec.spectral.soap import fantope_start, soap
-from lagspec.spectral.spectrum import Spectrum, adjoint, column_products
+from lagspec.spectral.spectrum import Spectrum, adjoint, column_products, fourier_transform
 
 STRIP = 1024  # series in one block of the covariance matrix
 LONG = 1000  # rows; from here on, a sample of them may be enough for screening
 SAMPLE_STEP = 4  # the sample is every fourth row
+LOUDER = 2  # linked series with this many times the variance of any left out explain more than those could
+MOST_BLOCKS = 16  # of frequencies; within one, series up to some 16 rows apart are still coherent
+WIDE = 5000  # series; beyond, each block takes seconds, and a quarter as many must do
+BINS_PER_BLOCK = 48  # Fourier coefficients, with which a coherence of 0.7 stands out among thousands of series
 MOST_MEMORY = 0.97  # Bartlett's factor grows without bound as an autocorrelation nears 1
 FIRST_STEPS = 3  # of each method that finds the first support, which only has to overlap the right one
 MOST_ROUNDS = 10  # of competition; the support usually settles in two
@@ -30,19 +35,41 @@ def screen(x: np.ndarray, size: int, enough: float = np.inf) -> np.ndarray:
     size : int
         The number of series to keep.
     enough : float
-        A sample of the rows will do if it shows this many series to be linked to others.
+        The loudest series will do, or else a sample of the rows, if they show this many to be linked to others.
 
     Returns
     -------
     ndarray, shape (size,)
         Sorted indices.
     """
+    if enough < size:
+        energy = column_products(x, x).real
+        loudest = strongest(energy, size)
+        is_linked = _covariance_energy(x.take(loudest, axis=1))[1] > 0
+        if is_linked.sum() >= enough and energy[loudest[is_linked]].mean() > LOUDER * energy[loudest].min():
+            return loudest
     if len(x) >= LONG and enough < size:
         own, shared = _covariance_energy(np.ascontiguousarray(x[::SAMPLE_STEP]))
         if np.count_nonzero(shared) >= enough:
             return strongest(own + shared, size)
     own, shared = _covariance_energy(x)
     return strongest(own + shared, size)
+
+
+def screen_by_frequency(x: np.ndarray, band: Band, size: int) -> np.ndarray:
+    """`screen` within narrow blocks of frequencies, at a few times its cost.
+
+    It finds the series of a weak rhythm, and those that follow a white factor at different delays, which have
+    next to no covariance at lag 0. The parameters and the result are those of `screen`, with the band to search.
+    """
+    coefficients = fourier_transform(x) if band is None else band_passed(x, band)
+    most_blocks = MOST_BLOCKS if x.shape[1] <= WIDE else MOST_BLOCKS // 4
+    n_blocks = int(np.clip(len(coefficients) // BINS_PER_BLOCK, 1, most_blocks))
+    shared = np.zeros(x.shape[1])
+    for block in np.array_split(coefficients, n_blocks):
+        norms = np.linalg.norm(block, axis=0) + np.finfo(np.float32).tiny
+        shared += _covariance_energy(block / norms)[1]
+    return strongest(shared, size)
 
 
 def _covariance_energy(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,8 +79,8 @@ def _covariance_energy(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     memory = np.abs(column_products(x[1:], x[:-1]) / energy).clip(max=MOST_MEMORY)
     # Autocorrelation widens the spread of a sample correlation (Bartlett); this bounds it for each pair.
     spread = np.sqrt(energy) * ((1 + memory**2) / (1 - memory**2)) ** 0.25
-    # Fewer than √n_series of the pairs of unrelated series pass this correlation.
-    bar = float(3 * np.log(n_series + 1) / n_times) ** 0.5
+    # Fewer than √n_series of the pairs of unrelated series pass this correlation. Complex ones have thinner tails.
+    bar = float((2 if np.iscomplexobj(x) else 3) * np.log(n_series + 1) / n_times) ** 0.5
     shared = np.zeros(n_series)
     for top in range(0, n_series, STRIP):
         rows = slice(top, top + STRIP)
