@@ -33,7 +33,7 @@ def currency_week():
 
 
 CALENDARS = {
-    **{name: dates(name) for name in ("D", "B", "2D", "W-FRI", "2W", "6W", "28D", "30D", "h", "7min", "4ms")},
+    **{name: dates(name) for name in ("D", "B", "2D", "W-FRI", "2W", "6W", "28D", "30D", "h", "7min", "7812500ns")},
     **{name: dates(name) for name in ("MS", "ME", "BME", "BMS", "SMS", "SME", "WOM-3FRI")},
     **{name: dates(name) for name in ("QS", "QE", "BQE", "6MS", "YS", "YE")},
     "sunday to thursday": dates(pd.offsets.CustomBusinessDay(weekmask="Sun Mon Tue Wed Thu")),

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lagspec import VAR
+from lagspec.checks import DataWarning
 from lagspec.series import as_recordings, match_rows
 
 CASES = Path(__file__).parent / "data/cases"
@@ -30,6 +31,7 @@ LABELS = {
     "years as text": pd.Index(np.arange(1980, 2020).astype(str)),
     "named count": pd.RangeIndex(40, name="t"),
     "seconds": pd.Index(np.arange(40) * 0.72),
+    "times of day": pd.Index(pd.date_range("2020-01-01 09:40", periods=40, freq="min").time),
     "durations": pd.to_timedelta(np.arange(40), "s"),
     "200101": MONTHS.strftime("%Y%m").astype(int),
     "2001.01": MONTHS.strftime("%Y.%m").astype(float),
@@ -59,7 +61,8 @@ def test_a_file_with_the_newest_year_first_is_fitted_forwards():
 
 def test_row_numbers_and_names_are_not_times():
     reversed_by_hand = CLEAN[::-1].reset_index(drop=True)[::-1]
-    assert_array_equal(as_recordings(reversed_by_hand).values, CLEAN)
+    with pytest.warns(DataWarning, match="count down"):
+        assert_array_equal(as_recordings(reversed_by_hand).values, CLEAN)
     assert_array_equal(as_recordings(CLEAN.set_axis([f"scan{k}" for k in range(40)])).values, CLEAN)
 
 

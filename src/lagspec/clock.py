@@ -241,8 +241,13 @@ def _counted(times: pd.Index) -> Calendar:
     if times.dtype.kind not in "mM":
         steps = np.diff(times.to_numpy())
         return Calendar(steps, False, lambda n: pd.Index(times[-1] + _usual_step(steps)[0] * n), "unit")
-    steps = np.diff(times.as_unit("us").asi8)
-    return Calendar(steps, False, lambda n: times[-1] + pd.to_timedelta(_usual_step(steps)[0] * n, "us"), "microsecond")
+    ticks = np.diff(times.asi8)
+    steps = ticks * (np.timedelta64(1, times.unit) / np.timedelta64(1, "us"))
+
+    def ahead(n: np.ndarray) -> pd.Index:
+        return times[-1] + pd.to_timedelta(_usual_step(ticks)[0] * n, times.unit)
+
+    return Calendar(steps, False, ahead, "microsecond")
 
 
 def _dated(dates: pd.DatetimeIndex) -> Calendar:

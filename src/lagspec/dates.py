@@ -12,7 +12,7 @@ import pyarrow as pa
 
 TEXT = pd.ArrowDtype(pa.large_string())
 DATE_NAME = re.compile(
-    r"(.*[ _.]|sas|obs|cal)?(date|datum|fecha|datetime|timestamp|time.period|yyyymm(dd)?)([ _.].*)?", re.IGNORECASE
+    r"(.*[ _.<]|sas|obs|cal)?(date|datum|fecha|datetime|timestamp|time.period|yyyymm(dd)?)([ _.>].*)?", re.IGNORECASE
 )
 TIME_NAME = re.compile(
     r"(t|times?|zeit|year|yr|jahr|period|quarter|month|week|day)([ _]?(\(.*\)|\[.*\]|s|ms|sec|index))?", re.IGNORECASE
@@ -143,6 +143,13 @@ def to_clock(cells: Any) -> np.ndarray:
     text = pd.Series(cells, dtype=TEXT).str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3", regex=True)
     stamps = text.str.extract(STAMP)
     return np.where((stamps["hour"].fillna("") != "") & (stamps["day"] == ""), _clock(stamps)[0], np.nan)
+
+
+def past_midnight(seconds: np.ndarray) -> np.ndarray:
+    """Times of day that go on counting after midnight, if that makes them one run, forwards or backwards."""
+    unwrapped = np.unwrap(seconds, period=86_400)
+    is_one_run = len(np.unique(seconds)) == len(seconds) and len(set(np.sign(np.diff(unwrapped)))) == 1
+    return unwrapped if is_one_run else seconds
 
 
 def numbers_as_dates(values: np.ndarray, is_named_date: bool = False) -> pd.DatetimeIndex | None:

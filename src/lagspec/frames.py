@@ -19,7 +19,9 @@ from lagspec.dates import (
     looks_like_date,
     numbers_as_dates,
     part_named,
+    past_midnight,
     refuse_unread_dates,
+    to_clock,
     to_dates,
 )
 
@@ -135,6 +137,8 @@ def _dates_with_holes(labels: pd.Index) -> pd.Index | None:
 
 
 def _written(text: pd.Index) -> pd.Index | None:
+    if re.match(r"\d\d?:\d\d", text[0]):
+        return pd.to_timedelta(past_midnight(to_clock(text)), unit="s").rename(text.name)
     if not any(looks_like_date(label) for label in text[[0, len(text) // 2, -1]]):
         refuse_unread_dates(text)
         return None

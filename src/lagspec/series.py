@@ -1,5 +1,6 @@
 """The one way in: arrays, frames and lists of them, checked for order, labels, gaps and recordings."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lagspec.checks import some
+from lagspec.checks import DataWarning, some
 from lagspec.clock import STEADY_RUN, as_dates, closed_rows, faults, label
 from lagspec.frames import as_pandas, as_times, split_levels
 
@@ -303,6 +304,7 @@ def _pieces(labels: pd.Index, where: str) -> list[_Piece]:
         labels, ids = split_levels(labels, where)
     times = as_times(labels, where)
     if times is None:
+        _warn_if_counting_down(labels, where)
         return [_Piece(labels)]
     if times.hasnans:
         raise ValueError(f"{where} has a row without a date, at position {times.isna().argmax()}.")
@@ -314,6 +316,16 @@ def _pieces(labels: pd.Index, where: str) -> list[_Piece]:
         _in_order(times[rows], rows, f"{where}, under {name!r},")._replace(id=name)
         for name, rows in zip(distinct, groups, strict=True)
     ]
+
+
+def _warn_if_counting_down(labels: pd.Index, where: str) -> None:
+    if labels.dtype.kind in "iu" and labels.is_monotonic_decreasing and labels[0] > labels[-1]:
+        warnings.warn(
+            f"{where} has row numbers that count down, and its rows were taken as they stand, the oldest first. If the "
+            "numbers are times, call sort_index(); if not, call reset_index(drop=True).",
+            DataWarning,
+            stacklevel=6,
+        )
 
 
 def _in_order(times: pd.Index, rows: np.ndarray | None, where: str) -> _Piece:

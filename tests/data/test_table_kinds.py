@@ -159,6 +159,10 @@ LAYOUTS = {
     "two kinds of date": ("DATE,TIME PERIOD,a,b\n" + body("{t:%Y-%m-%d,%Y%b},{a},{b}"), MONTHS, "ab"),
     "a measurement named time": ("date,time,week\n" + ISO, MONTHS, ["time", "week"]),
     "measurements named as parts": ("year,hr,mm\n" + body("{t},{a},{b}", YEARS), YEARS, ["hr", "mm"]),
+    "a measurement named day": ("day,night\n" + body("{a},{b}"), ROWS, ["day", "night"]),
+    "fractions as names": (f",0.25,0.5\n{ISO}", MONTHS, ["0.25", "0.5"]),
+    "fractions beside a count": ("t,0.25,0.5\n" + body("{k},{a},{b}"), ROWS, ["0.25", "0.5"]),
+    "tenors as names": ("1M,3M\n" + body("{a},{b}"), ROWS, ["1M", "3M"]),
     "named date columns": ("d1,a,d2,b\n" + body("{t:%Y-%m-%d},{a},{t:%Y-%m-%d},{b}"), MONTHS, "ab"),
     "years along the header": (
         '"Data Source","Indicators",\n\n"Last Updated Date","2024-01-01",\n\n'

@@ -6,7 +6,7 @@ A file passes through these stages, each a module that can be used alone:
 2. `layout`: finding the table among the rows, and its names.
 3. `values`: typing the columns.
 4. `timing`: making the clock.
-5. `shapes`: from wide, long or transposed columns to a frame.
+5. `shapes`: from a wide or long table to a frame. It also makes a transposed table long, before stage 3.
 
 `reader` runs the stages, and combines files.
 """

@@ -131,7 +131,8 @@ def _is_numeric_header(position: int, rows: list[list[str]], survey: Survey) -> 
     n_times = len(set(filter(is_time_label, row)))
     corner = "".join(row[survey.lead :][:1])
     are_times = not survey.is_dated and not re.match(r"-?\d", corner) and n_times >= max(3, len(row) / 4)
-    if are_times or survey.n_texts[position] > survey.n_values[position]:
+    has_corner = is_time_name(corner) or (survey.is_dated and not corner)
+    if are_times or has_corner or survey.n_texts[position] > survey.n_values[position]:
         return True
     labels = [int(cell) for cell in row if re.fullmatch(r"\d{1,18}", cell)]
     if not labels or len(set(labels)) < survey.n_values[position]:

@@ -149,10 +149,15 @@ def _interpret(table: Table, options: Options) -> pd.DataFrame:
         raise TableError(
             f"its {len(frame)} rows look like series, with time along them. Set layout to 'transposed' or 'wide'."
         )
-    cells = next((row for label, row in table.labelled.items() if re.fullmatch(CODES, str(label))), [])
-    numbers = dict(enumerate(pd.to_numeric([cell.replace(",", ".") for cell in cells], errors="coerce"), 1))
-    codes = {c.name: int(numbers[c.position]) for c in table.columns if np.isfinite(numbers.get(c.position, np.nan))}
-    return _finished(frame, {"notes": table.notes, "codes": codes, "dayfirst": clocks[0].dayfirst})
+    return _finished(frame, {"notes": table.notes, "codes": _codes(table), "dayfirst": clocks[0].dayfirst})
+
+
+def _codes(table: Table) -> dict[str, int]:
+    """FRED-MD's transform codes, by the name of the series."""
+    row = next((row for first, row in table.labelled.items() if re.fullmatch(CODES, str(first))), [])
+    codes = {k: re.fullmatch(r"(-?\d{1,9})([.,]0*)?", cell) for k, cell in enumerate(row, 1)}
+    matches = {column.name: codes.get(column.position) for column in table.columns}
+    return {name: int(match[1]) for name, match in matches.items() if match}
 
 
 def _finished(frame: pd.DataFrame, attrs: dict[str, Any]) -> pd.DataFrame:
@@ -185,18 +190,16 @@ def _side_by_side(files: list[Path], options: Options) -> pd.DataFrame | None:
     frames = []
     for file in files:
         try:
-            frame = _read(file, replace(options, columns=None))[0]
+            frame, *epochs = _read(file, replace(options, columns=None))
         except TableError:
             if options.columns is None or options.combine:
                 raise
             return None  # `columns` may leave the faulty column out
-        is_quote = usual(frame.columns, ("open", "high", "volume")) is not None
-        quantity = (
-            options.value if options.value in frame else usual(frame.columns, (*CLOSES, "price") if is_quote else ())
-        )
+        quantity = options.value if options.value in frame else _closing_price(frame)
         is_one_series = quantity is not None or frame.shape[1] == 1
         picks_fields = options.columns is not None and frame.shape[1] > 1 and set(options.columns) <= set(frame)
-        if not options.combine and (picks_fields or not is_one_series or frame.index.dtype.kind != "M"):
+        is_recording = picks_fields or not is_one_series or frame.index.dtype.kind != "M"
+        if epochs or (is_recording and not options.combine):
             return None
         frames.append(frame if quantity is None else frame[[quantity]])
     is_in_turn = max(frame.index[0] for frame in frames) > min(frame.index[-1] for frame in frames)
@@ -210,6 +213,13 @@ def _side_by_side(files: list[Path], options: Options) -> pd.DataFrame | None:
         "Set value for another column, or combine to 'recordings'."
     )
     return _finished(_picked(_joined(frames, _short_names(files)), options.columns), attrs)
+
+
+def _closing_price(frame: pd.DataFrame) -> str | None:
+    """The name of the close, if the frame is one ticker's quotes."""
+    if usual(frame.columns, ("open", "high", "volume")) is None:
+        return None
+    return usual(frame.columns, (*CLOSES, "price"))
 
 
 def _joined(frames: list[pd.DataFrame], owners: Sequence[Any]) -> pd.DataFrame:

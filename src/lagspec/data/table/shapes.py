@@ -18,7 +18,9 @@ from lagspec.data.table.values import matches
 from lagspec.dates import MONTH, MONTHS, is_time_label
 from lagspec.memory import require_memory
 
-SERIES_NAME = re.compile(r"name|series(_id)?|variable|ticker|symbol|permno|id|region|roi|station", re.IGNORECASE)
+SERIES_NAME = re.compile(
+    r"name|series(_id)?|variable|ticker|symbol|permno|id|region|roi|station|subject", re.IGNORECASE
+)
 CLOSES = ("adj close", "adj_close", "adjclose", "adjusted_close", "close", "close/last")
 SEASON = re.compile(rf"{MONTH}|(Q|qtr)[1-4]", re.IGNORECASE)
 FEW = 0.05  # if a smaller share of the rows repeat a time, they are slips, and not a sign of a long table

@@ -16,6 +16,7 @@ from lagspec.dates import (
     from_parts,
     numbers_as_dates,
     part_numbers,
+    past_midnight,
     refuse_unread_dates,
     to_dates,
 )
@@ -25,6 +26,8 @@ COUNTER_NAME = re.compile(r"tr|n|no\.?|index|idx|id|row|obs|frame|step|sample|ti
 CALENDAR_NAME = re.compile(r"year|quarter|month|day", re.IGNORECASE)
 FEWEST_ROWS = 8  # fewer values may rise steadily by chance
 MOSTLY = 0.8  # not all, as a few rows may be absent or wrong
+WOBBLE = 0.2  # of a step: how far rounding moves a steady count, such as decimal years, off its line
+UNIX_TIME = 1e8  # seconds since 1970 have been larger since 1973, and hardly change within one recording
 
 # How good a clock a column is, the best first. A counter that starts again orders nothing, but is no series either.
 Role = IntEnum("Role", "CHOSEN DATES NUMBERED_DATES TIME_OF_DAY NAMED_TIME COUNTER LEFT_OUT SERIES")
@@ -37,6 +40,16 @@ class Clock(NamedTuple):
     sources: list[Column]
     others: tuple[Column, ...] = ()
     dayfirst: bool | None = None
+
+
+class Course(NamedTuple):
+    """How a column's values run: enough to judge, whole, only rising or only falling, mostly by ones, like years."""
+
+    is_long: bool
+    is_whole: bool
+    is_ordered: bool
+    by_ones: bool
+    are_years: bool
 
 
 def make_clock(table: Table, options: Options) -> Clock:
@@ -78,36 +91,53 @@ def role(column: Column, is_first: bool) -> Role:
         return Role.DATES
     if column.kind == "clock":
         return Role.TIME_OF_DAY
+    is_named_date = bool(DATE_NAME.fullmatch(column.name))
+    if is_first and is_named_date:
+        return Role.NUMBERED_DATES
     values = column.values[np.isfinite(column.values)]
     is_named = is_time_name(column.name)
-    if is_first and DATE_NAME.fullmatch(column.name):
-        return Role.NUMBERED_DATES
     if len(values) < 2:
         return Role.NAMED_TIME if is_named and not column.is_meant_as_numbers else Role.SERIES
-    steps = np.diff(values)
-    is_long = len(values) >= FEWEST_ROWS
-    is_ordered = (steps.min() >= 0 or steps.max() <= 0) and steps.any()
-    by_ones = max(np.mean(steps == 1), np.mean(steps == -1)) >= MOSTLY
-    are_years = YEARS[0] < values.min() <= values.max() < YEARS[1]
-    is_suspect = bool(COUNTER_NAME.fullmatch(column.name)) or (is_first and not column.name)
-    may_be_dates = is_named or (is_first and (is_suspect or (is_long and (is_ordered or by_ones))))
-    if may_be_dates and numbers_as_dates(values, bool(DATE_NAME.fullmatch(column.name))) is not None:
+    course = _course(values)
+    looks_counted = not column.name or COUNTER_NAME.fullmatch(column.name) or (course.is_long and course.is_ordered)
+    if (is_named or (is_first and (looks_counted or course.by_ones))) and numbers_as_dates(
+        values, is_named_date
+    ) is not None:
         return Role.NUMBERED_DATES
-    if is_named and (is_ordered or are_years or _takes_turns(values)):
+    if is_named and (course.is_ordered or course.are_years or _takes_turns(values)):
         return Role.NAMED_TIME
     if len(values) < len(column.values):
         return Role.SERIES
-    if is_ordered and steps.all():
-        is_steady = by_ones or np.ptp(values - np.linspace(values[0], values[-1], len(values))) <= abs(steps.mean()) / 5
-        is_plain = (by_ones and values.min() in (0, 1)) or (are_years and (by_ones or not column.name))
-        n_signs = 2 * is_suspect + is_first + is_long + is_plain
-        if (is_steady and n_signs >= 2) or (n_signs >= 4 and (values % 1 == 0).all()):
-            return Role.COUNTER
-    elif is_first and is_suspect and column.name and (by_ones or are_years):
+    if _counts_rows(column, course, is_first):
         return Role.COUNTER
-    wraps = is_long and by_ones and not is_ordered
-    is_unix_time = not column.name and is_ordered and values.min() > max(1e8, 10 * np.ptp(values))
-    return Role.LEFT_OUT if wraps or is_unix_time or CALENDAR_NAME.fullmatch(column.name) else Role.SERIES
+    wraps = course.is_long and course.by_ones and not course.is_ordered
+    is_unix_time = not column.name and course.is_ordered and values.min() > max(UNIX_TIME, 10 * np.ptp(values))
+    is_calendar = course.is_whole and CALENDAR_NAME.fullmatch(column.name)
+    return Role.LEFT_OUT if wraps or is_unix_time or is_calendar else Role.SERIES
+
+
+def _course(values: np.ndarray) -> Course:
+    steps = np.diff(values)
+    return Course(
+        is_long=len(values) >= FEWEST_ROWS,
+        is_whole=bool((values % 1 == 0).all()),
+        is_ordered=bool((steps.min() >= 0 or steps.max() <= 0) and steps.any()),
+        by_ones=bool(max(np.mean(steps == 1), np.mean(steps == -1)) >= MOSTLY),
+        are_years=YEARS[0] < values.min() <= values.max() < YEARS[1],
+    )
+
+
+def _counts_rows(column: Column, course: Course, is_first: bool) -> bool:
+    """A steady rise could be a series, so it takes two more signs; a rise with holes takes four. A name counts twice."""
+    values = column.values
+    is_named = bool(COUNTER_NAME.fullmatch(column.name))
+    if not course.is_ordered or not np.diff(values).all():  # the count of a long table starts again
+        return is_first and is_named and (course.by_ones or course.are_years)
+    wobble = np.ptp(values - np.linspace(values[0], values[-1], len(values)))
+    is_steady = course.by_ones or wobble <= WOBBLE * np.ptp(values) / (len(values) - 1)
+    is_plain = (course.by_ones and values.min() in (0, 1)) or (course.are_years and (course.by_ones or not column.name))
+    n_signs = 2 * (is_named or (is_first and not column.name)) + is_first + course.is_long + is_plain
+    return (is_steady and n_signs >= 2) or (course.is_whole and n_signs >= 4)
 
 
 def _takes_turns(values: np.ndarray) -> bool:
@@ -129,11 +159,7 @@ def _from_column(column: Column, options: Options) -> Clock:
             int(np.isfinite(values).argmin()), "is not a time. Mend it, or set time to another column or false."
         )
     elif column.kind == "clock":
-        unwrapped = pd.Index(np.unwrap(values, period=86_400))  # a recording may pass midnight
-        is_one_run = pd.Index(values).is_unique and (
-            unwrapped.is_monotonic_increasing or unwrapped.is_monotonic_decreasing
-        )
-        times = unwrapped if is_one_run else pd.Index(values)
+        times = pd.Index(past_midnight(values))
     else:
         is_stamp = bool(DATE_NAME.fullmatch(column.name))
         times = numbers_as_dates(values, is_stamp)
