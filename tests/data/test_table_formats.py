@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import rdata
 import scipy.io
+import scipy.sparse
 import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -90,6 +91,20 @@ def test_variables_are_chosen_or_asked_for(file, write, tmp_path):
     with pytest.raises(TableError, match=r"'x', 'y'\. Set sheet"):
         read_series(path)
     assert_array_equal(read_series(path, sheet="y"), -CLEAN)
+
+
+def test_typed_files_keep_their_headers(tmp_path):
+    pd.DataFrame(CLEAN.to_numpy()).to_parquet(tmp_path / "t.parquet")
+    assert list(read_series(tmp_path / "t.parquet")) == ["0", "1", "2"]
+    pd.concat({"Volume": CLEAN + 5, "Close": CLEAN}, axis=1, names=["Price", "Ticker"]).to_parquet(tmp_path / "t.pq")
+    pd.testing.assert_frame_equal(read_series(tmp_path / "t.pq"), CLEAN, check_freq=False, check_names=False)
+
+
+def test_a_matrix_inside_a_matlab_struct(tmp_path):
+    scipy.io.savemat(
+        tmp_path / "t.mat", {"run": {"label": "rest", "signal": CLEAN.to_numpy()}, "mask": scipy.sparse.eye(3)}
+    )
+    assert_array_equal(read_series(tmp_path / "t.mat", sheet="run.signal"), CLEAN)
 
 
 def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):

@@ -123,7 +123,7 @@ def _tables_in(value: Any, name: str) -> dict[str, pd.DataFrame]:
         return {key: frame for frames in inner for key, frame in frames.items()}
     if isinstance(value, pd.DataFrame):
         return {name: value}
-    if getattr(value, "ndim", 0) not in (1, 2) or value.dtype.kind not in "biufc":
+    if not hasattr(value, "__array__") or value.ndim not in (1, 2) or value.dtype.kind not in "biufc":
         return {}
     return {name: pd.DataFrame(as_pandas(value))}
 
@@ -200,7 +200,7 @@ R_CLASSES: dict[Any, Any] = {
     **dict.fromkeys(["ts", "zoo", "xts"], _r_series),
 }
 READERS = {
-    "parquet": lambda path, data: pd.read_parquet(data),
+    "parquet": lambda path, data: pd.read_parquet(data).rename(columns=str),
     "feather": lambda path, data: pd.read_feather(data),
     "stata": lambda path, data: pd.read_stata(data),
     "numpy": lambda path, data: np.load(data),

@@ -128,7 +128,7 @@ def _course(values: np.ndarray) -> Course:
 
 
 def _counts_rows(column: Column, course: Course, is_first: bool) -> bool:
-    """A steady rise could be a series, so it takes two more signs; a rise with holes takes four. A name counts twice."""
+    """A steady rise could be a series, so it takes two more signs, and an uneven one four. A name counts twice."""
     values = column.values
     is_named = bool(COUNTER_NAME.fullmatch(column.name))
     if not course.is_ordered or not np.diff(values).all():  # the count of a long table starts again
