@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
@@ -52,3 +53,13 @@ def test_responses_have_bands_unless_the_model_was_loaded(tmp_path):
     assert "90% band" in texts(figure)
     model.save(tmp_path / "model.npz")
     assert "band" not in texts(plots.plot_responses(load(tmp_path / "model.npz"), NAMES[0]))
+
+
+def test_rolling_connectedness_is_drawn_by_date():
+    series = PROCESS.simulate(60, random_state=0).set_axis(pd.period_range("1980", periods=60, freq="Q"))
+    rolling = VAR(None).rolling_connectedness(series, 40)
+    figure = plots.plot_rolling_connectedness(rolling)
+    assert_allclose(figure.axes[0].lines[0].get_ydata(), rolling["total"])
+    assert r"US\$ and HK\$" in texts(figure)
+    assert "1992" in texts(figure)
+    assert len(plots.plot_rolling_connectedness(rolling, []).axes) == 1

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 SHOWN_SERIES = 6  # two rows of responses, or a grid of 36 spectra
 MOST_NUMBERED = 12  # series; the cells of a larger table are too small to hold their numbers
 MOST_MARKED = 21  # steps; more markers merge into a thick line
+SHOWN_NETS = 4  # strips under a rolling total
 MOST_BARS = 30
 DARK = 0.6  # of the colour scale; on darker cells the numbers are white
 
@@ -133,6 +134,43 @@ def plot_connectedness(spill: Connectedness | Sequence[Connectedness]) -> Figure
     figure.colorbar(image, ax=axes, shrink=0.7, label="share of the forecast variance (%)")
     if len(parts) == 1:
         _draw_directions(grid[1], parts[0])
+    return figure
+
+
+def plot_rolling_connectedness(rolling: pd.DataFrame, series: Sequence[Any] | None = None) -> Figure:
+    """Total connectedness over time, above what some series give less what they receive.
+
+    Parameters
+    ----------
+    rolling : DataFrame
+        The result of `VAR.rolling_connectedness`.
+    series : list of names, optional
+        By default the four with the largest net spillovers. An empty list leaves the total alone.
+    """
+    net = rolling.filter(regex="^net: ").rename(columns=lambda label: label.removeprefix("net: "))
+    if series is None:
+        positions = np.sort(_largest(net.abs().mean().to_numpy())[:SHOWN_NETS])
+    else:
+        positions = _positions(net.columns, [str(name) for name in series])
+    times = rolling.index.to_timestamp() if isinstance(rolling.index, pd.PeriodIndex) else rolling.index
+    ratios = [2.4, *np.ones(len(positions))]
+    size = (8, (1.1 * sum(ratios) + 0.6) / len(ratios))
+    figure, (top, *grid) = panels(len(ratios), 1, size=size, sharex=True, height_ratios=ratios)
+    top.plot(times, rolling["total"], linewidth=1.2)
+    top.set(ylabel="total connectedness (%)")
+    top.margins(x=0)
+    for axes, position in zip(grid, positions, strict=True):
+        values = net.iloc[:, position].to_numpy()
+        axes.fill_between(times, values.clip(min=0), color=COLOURS[5], linewidth=0)
+        axes.fill_between(times, values.clip(max=0), color=COLOURS[4], linewidth=0)
+        axes.axhline(0, color="0.35", linewidth=0.6)
+        axes.set_title(f"{plain(net.columns[position])}: given less received", loc="left", size=9, pad=2)
+        axes.set(ylabel="net (%)")
+        axes.sharey(grid[0])
+        axes.margins(x=0)
+        axes.autoscale_view()
+    figure.axes[-1].set(xlabel="end of the window")
+    figure.align_ylabels()
     return figure
 
 

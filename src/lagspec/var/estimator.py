@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from lagspec.checks import DataWarning
@@ -23,6 +23,7 @@ from lagspec.var.forecast.predictor import Interval, Predictor
 from lagspec.var.inference.edges import edges
 from lagspec.var.measures.spectra import Spectra
 from lagspec.var.process import VARProcess
+from lagspec.var.rolling import rolling_connectedness
 from lagspec.var.sample import Sample
 from lagspec.var.saving import Saved, structure_from_state, structure_to_state, sum_of
 from lagspec.var.scores import Backtest
@@ -132,7 +133,7 @@ class VAR(BaseEstimator):
         """
         if y is not None:
             raise ValueError("fit takes the series alone. Give exogenous series by name, as in fit(X, exog=...).")
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        settings = self._settings()
         estimate = fit_var(Sample.of(X, exog), settings)
         solved = estimate.solved
         self._model: Estimate | Saved = estimate
@@ -286,6 +287,34 @@ class VAR(BaseEstimator):
         """The table of spillovers and its sums, or one for each band. See `VARProcess.connectedness`."""
         self._warn_if_unstable("responses")
         return self.process_.connectedness(steps, kind, bands=bands, sampling_rate=sampling_rate)
+
+    def rolling_connectedness(
+        self, X: Any, window: int = 200, steps: int = 10, kind: str = "generalized", *, every: int = 1, exog: Any = None
+    ) -> pd.DataFrame:
+        """Connectedness in a moving window, with one penalty for all windows. This estimator is left as it is.
+
+        Parameters
+        ----------
+        X, exog
+            As for `fit`, but one recording.
+        window : int
+            The rows in a window.
+        steps, kind
+            As for `VARProcess.connectedness`.
+        every : int
+            The rows from one window to the next. The last window always ends at the last row.
+
+        Returns
+        -------
+        DataFrame
+            By the date of each window's last row: "total", and each series' "to: name", "from: name" and "net: name".
+        """
+        settings = self._settings()
+        lags = settings.lags
+        if lags == "auto":
+            lags = self.lags_ if hasattr(self, "lags_") else clone(self).fit(X, exog=exog).lags_
+        sample = Sample.of(X, exog)
+        return rolling_connectedness(sample, settings, lags, window=window, steps=steps, kind=kind, every=every)
 
     def spectral(self, measure: str, frequencies: Any = None, sampling_rate: float | None = None) -> Spectra:
         """`[f, i, j]` is the link from series j to series i at a frequency. See `VARProcess.spectral`."""
@@ -441,6 +470,9 @@ class VAR(BaseEstimator):
     def _fitted(self) -> Estimate | Saved:
         check_is_fitted(self)
         return self._model
+
+    def _settings(self) -> Settings:
+        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
     def _estimate(self, purpose: str) -> Estimate:
         model = self._fitted
