@@ -36,6 +36,8 @@ class Design:
     rows : array of int
     unclipped : array or None
         The values as they were observed, if outliers in `values` have been clipped.
+    bounds : array of shape (2, n_series), or None
+        Where they were clipped.
     weights : array of shape (n_times,), or None
         Each row's weight in the loss. Targets, predictors and residuals come multiplied by its root.
     offset : array of shape (n_times, n_series), or None
@@ -51,6 +53,7 @@ class Design:
     lags: int
     rows: np.ndarray
     unclipped: np.ndarray | None = None
+    bounds: np.ndarray | None = None
     weights: np.ndarray | None = None
     offset: np.ndarray | None = None
 
@@ -73,7 +76,7 @@ class Design:
         """The design of some of the series, on the same rows."""
         missing = None if self.missing is None else self.missing[:, columns]
         offset = None if self.offset is None else self.offset[:, columns]
-        some = replace(self, values=self.values[:, columns], missing=missing, unclipped=None, offset=offset)
+        some = replace(self, values=self.values[:, columns], missing=missing, unclipped=None, bounds=None, offset=offset)
         return replace(some, mean=self.mean[columns], spread=self.spread[columns])
 
     def as_observed(self) -> Self:
@@ -81,7 +84,7 @@ class Design:
         if self.unclipped is None and self.weights is None:
             return self
         values = self.values if self.unclipped is None else self.unclipped
-        return replace(self, values=values, unclipped=None, weights=None)
+        return replace(self, values=values, unclipped=None, bounds=None, weights=None)
 
     @property
     def n_series(self) -> int:

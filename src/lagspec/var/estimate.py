@@ -209,7 +209,15 @@ class Estimate:
         if design.observed is not None:
             errors[~design.observed] = np.nan
         volatility = Volatility.fit(errors)
-        return Uncertainty(len(design.rows), inflation, level, spread, centre, whitener, self._between(), volatility)
+        return Uncertainty(
+            len(design.rows), inflation, level, spread, centre, whitener, self._between(), volatility, self._bounds()
+        )
+
+    def _bounds(self) -> np.ndarray:
+        fitted = self.solved.design
+        if fitted.bounds is None or self.levels is not None:  # each recording would have bounds of its own
+            return np.outer([-np.inf, np.inf], np.ones(fitted.n_series))
+        return fitted.bounds * fitted.spread + fitted.mean
 
     def _between(self) -> np.ndarray:
         if self.levels is None:

@@ -175,6 +175,7 @@ def _forecast_together(predictor: Predictor, sample: Sample, origins: np.ndarray
         for last, completed, _ in filter_gaps(values[rows], known[rows], process, predictor.uncertainty):
             if first + last in positions:
                 recent[positions[first + last]] = completed
+    recent = predictor.uncertainty.without_passed_outliers(recent)
     ahead = np.minimum(origins[:, None] + np.arange(1, steps + 1), len(values) - 1)
     inputs = known[ahead] + _shifts(predictor, sample, known, origins)[:, None]
     forecasts = process.run(inputs.transpose(1, 2, 0), recent.transpose(1, 2, 0)).transpose(2, 0, 1)

@@ -25,13 +25,13 @@ from lagspec.var.selection.result import Selection
 from lagspec.var.selection.stages import final_structures
 from lagspec.var.settings import Settings
 
-USUAL_LAGS = 4  # what lags="auto" is taken to be, in judging whether a fit is worth several threads
+LIKELY_LAGS = 4  # what lags="auto" is taken to be, in judging whether a fit is worth several threads
 
 
 def fit_var(sample: Sample, settings: Settings) -> Estimate:
     """Fit a VAR to a checked sample, with the checked parameters of `VAR`."""
     n_times, n_series = sample.series.values.shape
-    n_features = n_series * (USUAL_LAGS if settings.lags == "auto" else settings.lags)
+    n_features = n_series * (LIKELY_LAGS if settings.lags == "auto" else settings.lags)
     structures = settings.structures_for(sample.series.names)
     is_tuned = any(structure.was_tuned or not structure.is_set for structure in structures)
     with threads_for(n_series * n_features * max(n_times, n_features)):

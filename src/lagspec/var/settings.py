@@ -14,7 +14,7 @@ from lagspec.series import Recordings
 
 CRITERIA = ("validation", "aic", "bic")
 
-MOST_LAGS = 12  # tried by lags="auto": a year of monthly rows
+USUAL_LAGS = 12  # tried by lags="auto": a year of monthly rows
 MOST_PREDICTORS = 8000  # tried by lags="auto": their Gram matrix takes a quarter of a gigabyte
 ROWS_PER_LAG = 10
 STRETCH_PER_LAG = 4  # so that lags cost a short recording at most a quarter of its rows
@@ -85,7 +85,7 @@ class Settings:
 def most_lags(n_times: int, starts: np.ndarray) -> int:
     """The highest order that so many rows can support, in stretches that begin at `starts`."""
     stretch = int(np.median(np.diff(starts, append=n_times)))
-    return max(min(MOST_LAGS, n_times // ROWS_PER_LAG, stretch // STRETCH_PER_LAG), 1)
+    return max(min(USUAL_LAGS, n_times // ROWS_PER_LAG, stretch // STRETCH_PER_LAG), 1)
 
 
 def _resolved(structure: Structure, names: pd.Index) -> Structure:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from lagspec.optim.structures import Sparse
 from lagspec.var.auto.dense import DenseSearch
 from lagspec.var.auto.factors import count_factors, without_factors
-from lagspec.var.auto.own import longest_design, notable_lags
+from lagspec.var.auto.own import own_order
 from lagspec.var.auto.rows import are_wandering
 from lagspec.var.auto.start import Start, Traits
 from lagspec.var.design import Design
@@ -39,17 +39,17 @@ def choose(
     """
     if settings.criterion in ("aic", "bic") and not only_ridge:  # an average has no count of parameters to charge
         return select_lags(design.with_lags(orders[-1]), orders, [Sparse()], settings, tick)
-    own_order = orders[0]
+    own_lags_needed = orders[0]
     if settings.lags == "auto":
-        own_order = int(notable_lags(longest_design(design, settings.max_lags)).max(initial=1))
-    design = design.with_lags(max(own_order, orders[-1]))
+        own_lags_needed = own_order(design, settings.max_lags)
+    design = design.with_lags(max(own_lags_needed, orders[-1]))
     is_in_levels = are_wandering(design).mean() > 0.5
     if only_ridge or is_in_levels:
-        lags = max(own_order, min(FEWEST_DENSE_LAGS, orders[-1]))
+        lags = max(own_lags_needed, min(FEWEST_DENSE_LAGS, orders[-1]))
         return _choose_ridge(design.with_lags(lags), is_in_levels, tick)
 
     sparse = select_lags(design, orders, [Sparse()], settings, tick)
-    dense_design = replace(design, lags=max(own_order, sparse.chosen.lags))
+    dense_design = replace(design, lags=max(own_lags_needed, sparse.chosen.lags))
     search = DenseSearch(dense_design, Traits.of(dense_design), tick)
     own_lags = search.own_lags()
     ridge = search.ridge()

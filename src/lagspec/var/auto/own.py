@@ -10,7 +10,7 @@ from scipy.special import chdtri, softmax
 from lagspec.var.auto.rows import effective_count
 from lagspec.var.design import Design
 from lagspec.var.least_squares import own_moments, unexplained_by_order
-from lagspec.var.settings import most_lags
+from lagspec.var.settings import USUAL_LAGS, most_lags
 
 # The priors that are averaged. Lag l past the first has standard deviation scale/l^decay, unless it is notable.
 SCALES = (0.03, 0.1, 0.3, 1.0, 3.0)
@@ -108,6 +108,18 @@ def longest_design(design: Design, max_lags: int | None) -> Design:
     return design.with_lags(lags)
 
 
+def own_order(design: Design, max_lags: int | None) -> int:
+    """How far back the autoregressions reach.
+
+    That is to the last notable lag, or twice as far among the usual ones: memory fades slowly, and the priors shrink
+    what is not needed, so too long an order costs less than too short a one.
+    """
+    longest = longest_design(design, max_lags)
+    notable = notable_lags(longest)
+    usual = notable[notable <= USUAL_LAGS].max(initial=0)
+    return int(np.clip(max(2 * usual, notable.max(initial=0)), 1, longest.lags))
+
+
 def notable_lags(design: Design) -> np.ndarray:
     """The own lags, up to the design's, at which the series' partial autocorrelations together are beyond chance."""
     sample = design.of(slice(None, None, design.n_series // SAMPLED_SERIES + 1))
@@ -120,6 +132,9 @@ def notable_lags(design: Design) -> np.ndarray:
     spare = (sample.counts[varies, None] - np.arange(design.lags)).clip(1)
     n_independent = effective_count(sample.masked(sample.lagged(0) - sample.lagged(1)))
     critical = chdtri(n_independent, FALSE_ALARM / design.lags) / n_independent
+    # A long lag costs rows, and carries an outlier into forecasts for as long, so it must pass BIC as well.
+    is_long = np.arange(design.lags) >= USUAL_LAGS
+    critical = np.maximum(critical, is_long * np.log(len(design.rows)))
     return 1 + np.flatnonzero((np.mean(spare * gains, axis=0) > critical) & (gains.mean(axis=0) > LEAST_GAIN))
 
 
@@ -130,6 +145,6 @@ def _priors(lags: np.ndarray, notable: np.ndarray) -> list[np.ndarray]:
     priors = []
     for scale, decay in product(SCALES, DECAYS):
         sizes = scale / lags**decay
-        sizes = np.where(np.isin(lags, notable), np.maximum(sizes, min(scale, NOTABLE_SIZE)), sizes)
+        sizes = np.where(np.isin(lags, notable) & (lags > USUAL_LAGS), np.maximum(sizes, min(scale, NOTABLE_SIZE)), sizes)
         priors.append(np.where(lags == 1, 1, sizes))
     return priors

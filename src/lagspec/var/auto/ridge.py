@@ -8,7 +8,7 @@ from lagspec.optim.losses import LeastSquares
 from lagspec.var.design import Design
 from lagspec.var.penalties import Weighting
 
-OWN_SIZE = 0.2  # the prior standard deviation of a change in a series' first own lag; lag l has 1/l of it
+OWN_SIZE = 0.15  # the prior standard deviation of a change in a series' first own lag; lag l has 1/l of it
 LEAST_NOISE = 1e-3  # of a series' spread; a smoother source would have an almost flat prior
 GAP_STEPS = 20  # each shrinks the effect of a series' gaps by their share of its rows
 

@@ -8,11 +8,12 @@ from scipy.ndimage import gaussian_filter1d
 from lagspec.unit_roots import wandering
 from lagspec.var.design import Design, own_matrix
 from lagspec.var.least_squares import fit_own_lags
+from lagspec.var.settings import most_lags
 
 CLIP = 4  # interquartile ranges from the median: 5.4 standard deviations of a Gaussian series
 SAMPLED_ROWS = 20_000  # that the quartiles are taken from
 
-PILOT_LAGS = 2  # of the autoregressions whose residuals show volatility and drift
+PILOT_LAGS = 6  # at most, of the autoregressions whose residuals show volatility and drift
 SAMPLED_SERIES = 256  # that those are fitted to
 FEWEST_ROWS = 40  # fewer show neither
 STANDARD_ERRORS = 4  # of evidence, before rows are weighted for either
@@ -21,6 +22,7 @@ PRIOR_SERIES = 8  # a row's volatility counts this many ordinary series beside t
 SPELL = 4  # rows on either side, over which volatility is also averaged
 
 BLOCKS = 40  # of rows, long enough that their sums are nearly independent
+BOUND = 2  # standard deviations, to which residuals are cut so that an outlier is no drift
 FORGETTING = 1.5  # where the model drifts, the first row has exp(−this) of the last one's weight
 
 
@@ -40,14 +42,15 @@ def robust_design(design: Design, is_panel: bool) -> Design:
     if len(pilot.rows) < FEWEST_ROWS:
         return design
     design = _clipped(design, are_wandering(pilot))
-    pilot = design.of(slice(None, None, design.n_series // SAMPLED_SERIES + 1)).with_lags(PILOT_LAGS)
+    lags = min(PILOT_LAGS, most_lags(len(design.values), design.starts))
+    pilot = design.of(slice(None, None, design.n_series // SAMPLED_SERIES + 1)).with_lags(lags)
     if len(pilot.rows) < FEWEST_ROWS:
         return design
     residuals = _unit_columns(pilot.residuals(own_matrix(fit_own_lags(pilot))))
     if not residuals.any():
         return design
     weights = _volatility_weights(residuals, pilot.observed)
-    if not is_panel and _drifts(residuals * np.sqrt(weights)[:, None], pilot.less_deterministic(pilot.lagged(1))):
+    if not is_panel and _drifts(residuals, pilot.less_deterministic(pilot.lagged(1))):
         weights *= np.exp(FORGETTING * np.linspace(-1, 0, len(weights)))
     if weights.min() == weights.max():
         return design
@@ -81,12 +84,14 @@ def _clipped(design: Design, is_wandering: np.ndarray) -> Design:
     sample = np.sort(values[:: len(values) // SAMPLED_ROWS + 1].T, axis=1)
     lower, median, upper = sample[:, np.array([1, 2, 3]) * sample.shape[1] // 4].T
     reach = np.where(is_wandering | (upper == lower), np.inf, CLIP * (upper - lower))
-    if (values.max(axis=0) <= median + reach).all() and (values.min(axis=0) >= median - reach).all():
+    bounds = np.array([median - reach, median + reach], values.dtype)
+    clipped = values.clip(*bounds)
+    if np.array_equal(clipped, values):
         return design
-    clipped = np.clip(values, median - reach, median + reach).astype(values.dtype)
     before = values.std(axis=0)
-    ratio = np.where(before > 0, clipped.std(axis=0) / np.where(before > 0, before, 1), 1).astype(values.dtype)
-    return replace(design, values=clipped / ratio, unclipped=values / ratio, spread=design.spread * ratio)
+    ratio = np.divide(clipped.std(axis=0), before, out=np.ones_like(before), where=before > 0)
+    rescaled = replace(design, values=clipped / ratio, spread=design.spread * ratio)
+    return replace(rescaled, unclipped=values / ratio, bounds=bounds / ratio)
 
 
 def _volatility_weights(residuals: np.ndarray, observed: np.ndarray | None) -> np.ndarray:
@@ -105,8 +110,10 @@ def _volatility_weights(residuals: np.ndarray, observed: np.ndarray | None) -> n
 
 
 def _drifts(residuals: np.ndarray, previous: np.ndarray) -> bool:
-    """Nyblom's (1989) test that the series' intercepts and first own lags are constant, pooled over the series."""
-    scores = np.hstack([residuals, residuals * previous])
+    """Nyblom's (1989) test that the series' intercepts, first own lags and variances are constant, pooled."""
+    bounded = residuals.clip(-BOUND, BOUND)
+    scores = np.hstack([bounded, bounded * previous, np.abs(bounded)])
+    scores -= scores.mean(axis=0)
     sums = np.add.reduceat(scores, np.arange(BLOCKS) * len(scores) // BLOCKS)
     sums = _unit_columns(sums - sums.mean(axis=0))
     statistics = np.square(np.cumsum(sums, axis=0)).sum(axis=0)[sums.any(axis=0)] / BLOCKS**2

@@ -14,9 +14,12 @@ from lagspec.var.auto.rows import are_wandering
 from lagspec.var.design import Design, own_matrix
 from lagspec.var.penalties import Weighting
 
-# Own lags may reach back a week of hours, but other series enter at no more lags than this, nor more predictors.
+# Own lags may reach back a week of hours. Other series enter at no more than 32 lags, and at fewer the more there are
+# of them, as far lags of many series add only noise. But they keep 4 while the ridge's decomposition takes seconds.
 MOST_CROSS_LAGS = 32
-MOST_CROSS_PREDICTORS = 4000  # the ridge's decomposition of this many takes seconds
+USEFUL_PREDICTORS = 1000
+USEFUL_CROSS_LAGS = 4
+MOST_CROSS_PREDICTORS = 4000
 LAG_DECAY = 0.5  # of the lasso's penalty; the ridge's prior decays alike
 
 
@@ -49,7 +52,7 @@ class Start:
     def __init__(self, design: Design, traits: Traits) -> None:
         self.own = OwnFit.of(design, traits.is_wandering, traits.notable)
         self.centre = self.own.as_prior_centre(traits.is_wandering)
-        cross_lags = min(design.lags, MOST_CROSS_LAGS, max(MOST_CROSS_PREDICTORS // design.n_series, 1))
+        cross_lags = min(design.lags, most_cross_lags(design.n_series))
         self.design = replace(design, lags=cross_lags, offset=own_predictions(design, self.centre.coefs))
 
     @cached_property
@@ -72,6 +75,12 @@ class Start:
         coef = own_matrix(self.centre.coefs)
         coef[:, : correction.shape[1]] += correction
         return coef
+
+
+def most_cross_lags(n_series: int) -> int:
+    """The most lags at which a dense fit lets so many series affect each other."""
+    useful = max(USEFUL_PREDICTORS // n_series, USEFUL_CROSS_LAGS)
+    return max(min(useful, MOST_CROSS_LAGS, MOST_CROSS_PREDICTORS // n_series), 1)
 
 
 def own_predictions(design: Design, coefs: np.ndarray) -> np.ndarray:

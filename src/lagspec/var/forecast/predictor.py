@@ -93,7 +93,8 @@ class Predictor:
         if self.conditions.shift_variance:
             own_intercept = np.full((len(times), 1), self.conditions.shift_variance**0.5)
             extrapolation = np.hstack([extrapolation, own_intercept])
-        return Outlook(process, self.origin, known, noise, extrapolation, values)
+        origin = replace(self.origin, rows=self.uncertainty.without_passed_outliers(self.origin.rows))
+        return Outlook(process, origin, known, noise, extrapolation, values)
 
     def _size(self, gaussian_size: Any, outlook: Outlook) -> np.ndarray:
         """A size of Gaussian errors, carried over to the current volatility and the real tails."""

@@ -28,6 +28,8 @@ class Uncertainty:
     between : array, shape (n_series,)
         The variance of the recordings' own intercepts, over that of the noise. It is zero if they share one.
     volatility : Volatility
+    bounds : array, shape (2, n_series)
+        The values beyond which the fit clipped outliers. They are infinite if it did not.
     """
 
     n_rows: int
@@ -38,11 +40,21 @@ class Uncertainty:
     whitener: np.ndarray
     between: np.ndarray
     volatility: Volatility
+    bounds: np.ndarray
 
     def one_step(self, process: VARProcess, is_conditioned: bool = False) -> Noise:
         """The errors one step ahead. To condition some series on others, their correlations are first shrunk."""
         noise = process.noise.shrunk(self.n_rows) if is_conditioned else process.noise
         return Noise(self.inflation[:, None] * noise.factor)
+
+    def without_passed_outliers(self, rows: np.ndarray) -> np.ndarray:
+        """The rows that forecasts start from, of shape (..., n_rows, n_series), clipped as those of the fit were.
+
+        A series whose last value is beyond its bounds is left as it is, as it may have moved for good.
+        """
+        clipped = rows.clip(*self.bounds)
+        has_returned = clipped[..., -1:, :] == rows[..., -1:, :]
+        return np.where(has_returned, clipped, rows)
 
     def extrapolation(self, predictors: np.ndarray) -> np.ndarray:
         """How far rows of deterministic predictors lie from the fitted ones. A row's squared norm is its leverage."""
