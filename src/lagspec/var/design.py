@@ -76,7 +76,9 @@ class Design:
         """The design of some of the series, on the same rows."""
         missing = None if self.missing is None else self.missing[:, columns]
         offset = None if self.offset is None else self.offset[:, columns]
-        some = replace(self, values=self.values[:, columns], missing=missing, unclipped=None, bounds=None, offset=offset)
+        some = replace(
+            self, values=self.values[:, columns], missing=missing, unclipped=None, bounds=None, offset=offset
+        )
         return replace(some, mean=self.mean[columns], spread=self.spread[columns])
 
     def as_observed(self) -> Self:

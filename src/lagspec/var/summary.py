@@ -64,7 +64,9 @@ def _describe_structures(estimate: Estimate) -> list[str]:
     selection = solved.selection
     lines = []
     if selection is not None and selection.baseline is not None:
-        lines.append(f"Chosen: {_in_words(selection.chosen)}{_gain(selection.chosen, selection.baseline)}")
+        lines.append(
+            f"Chosen: {_in_words(selection.chosen)}{_gain(selection.chosen, selection.baseline, selection.scored_by)}"
+        )
     if solved.design.unclipped is not None:
         n_clipped = np.count_nonzero(solved.design.unclipped != solved.design.values)
         lines.append(f"{n_clipped} outlying values were clipped for fitting")
@@ -85,12 +87,12 @@ def _in_words(chosen: Candidate) -> str:
     return CHOICES[chosen.name]
 
 
-def _gain(chosen: Candidate, baseline: Candidate) -> str:
+def _gain(chosen: Candidate, baseline: Candidate, scored_by: str) -> str:
     if chosen is baseline:
         return ""
     change = np.expm1(chosen.score - baseline.score)
     side = "below" if change < 0 else "above"
-    return f". On the held-out rows, its squared error is {abs(change):.1%} {side} that of each series' own AR"
+    return f". Judged by {scored_by}, its squared error is {abs(change):.1%} {side} that of each series' own AR"
 
 
 def _describe(structure: Structure, part: np.ndarray, notes: list[str]) -> str:

@@ -3,20 +3,27 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from lagspec.optim.structures import Sparse
-from lagspec.var.auto.dense import DenseSearch
+from lagspec.var.auto.dense import OWN_LAGS, DenseSearch
 from lagspec.var.auto.factors import count_factors, without_factors
 from lagspec.var.auto.own import own_order
 from lagspec.var.auto.rows import are_wandering
 from lagspec.var.auto.start import Start, Traits
-from lagspec.var.design import Design
-from lagspec.var.selection.folds import Fold, Validation, validation_rows
+from lagspec.var.design import Design, own_matrix
+from lagspec.var.least_squares import fit_own_lags
+from lagspec.var.penalties import Weighting
+from lagspec.var.selection.folds import Criterion, Fold, Validation, validation_rows
 from lagspec.var.selection.lags import is_clear_gain, select_lags
 from lagspec.var.selection.result import Candidate, Selection
 from lagspec.var.selection.stages import select_penalties
 from lagspec.var.settings import Settings
 
 FACTOR_ROUNDS = 2  # the second starts from far cleaner residuals than the first, and a third gains nothing
+# With this many rows for each predictor, shrinking can save only a hundredth of the error. Held-out rows cannot measure
+# so little, and never reward an effect that shows mainly in them, so AIC on all rows chooses instead.
+ROWS_PER_PREDICTOR = 100
 FEWEST_DENSE_LAGS = 2  # where lags="auto" has no sparse search to show how far back other series matter
 
 
@@ -37,13 +44,16 @@ def choose(
     tick : callable
         Called after each fit.
     """
-    if settings.criterion in ("aic", "bic") and not only_ridge:  # an average has no count of parameters to charge
-        return select_lags(design.with_lags(orders[-1]), orders, [Sparse()], settings, tick)
     own_lags_needed = orders[0]
     if settings.lags == "auto":
         own_lags_needed = own_order(design, settings.max_lags)
     design = design.with_lags(max(own_lags_needed, orders[-1]))
     is_in_levels = are_wandering(design).mean() > 0.5
+    is_long = len(design.rows) >= ROWS_PER_PREDICTOR * design.shape[1] and design.lags == orders[-1]
+    if settings.criterion == "auto" and is_long and not is_in_levels:
+        settings = replace(settings, criterion="aic")
+    if settings.criterion in ("aic", "bic") and not only_ridge:
+        return _choose_by_criterion(design, orders, settings, tick)
     if only_ridge or is_in_levels:
         lags = max(own_lags_needed, min(FEWEST_DENSE_LAGS, orders[-1]))
         return _choose_ridge(design.with_lags(lags), is_in_levels, tick)
@@ -61,6 +71,15 @@ def choose(
         if is_clear_gain(chosen.scores - selection.chosen.scores):
             chosen = selection.chosen
     return Selection(tuple(candidates), chosen, baseline=own_lags)
+
+
+def _choose_by_criterion(design: Design, orders: range, settings: Settings, tick: Callable[[], object]) -> Selection:
+    """The sparse fit alone, as an average has no count of parameters to charge for."""
+    sparse = select_lags(design, orders, [Sparse()], settings, tick)
+    design = replace(design, lags=sparse.chosen.lags)
+    scores = Criterion(design, settings.criterion).score([Sparse()], [own_matrix(fit_own_lags(design))])
+    own_lags = Candidate(design.lags, Weighting(free_own_lags=True), (np.empty(0),), scores, (), OWN_LAGS)
+    return Selection(sparse.candidates, sparse.chosen, baseline=own_lags, scored_by=settings.criterion.upper())
 
 
 def _choose_ridge(design: Design, is_in_levels: bool, tick: Callable[[], object]) -> Selection:

@@ -145,6 +145,8 @@ def _priors(lags: np.ndarray, notable: np.ndarray) -> list[np.ndarray]:
     priors = []
     for scale, decay in product(SCALES, DECAYS):
         sizes = scale / lags**decay
-        sizes = np.where(np.isin(lags, notable) & (lags > USUAL_LAGS), np.maximum(sizes, min(scale, NOTABLE_SIZE)), sizes)
+        sizes = np.where(
+            np.isin(lags, notable) & (lags > USUAL_LAGS), np.maximum(sizes, min(scale, NOTABLE_SIZE)), sizes
+        )
         priors.append(np.where(lags == 1, 1, sizes))
     return priors

@@ -69,12 +69,15 @@ class Selection:
         The chosen candidate's parts on each fold, where a later step may need them.
     baseline : Candidate or None
         Each series on its own lags, if that was scored on the same rows.
+    scored_by : str
+        What the scores of that comparison rest on, in words.
     """
 
     candidates: tuple[Candidate, ...]
     chosen: Candidate
     fits: Sequence[Sequence[np.ndarray]] = ()
     baseline: Candidate | None = None
+    scored_by: str = "held-out rows"
 
     def table(self) -> pd.DataFrame:
         """A row for every fit that was tried, with its score."""
