@@ -1,6 +1,6 @@
 from snakemake.utils import min_version, validate
 
-from lagspec.pipeline.config import ConfigError, check_config, completed, explained
+from lagspec.pipeline.config import ConfigError, check_config, check_repeated_keys, completed, explained
 from lagspec.pipeline.home import CONFIG
 from lagspec.pipeline.jobs import ERROR
 
@@ -12,6 +12,7 @@ configfile: CONFIG
 
 
 try:
+    check_repeated_keys(workflow.configfiles)
     config = completed(config)
     with explained():
         validate(config, "workflow/schemas/config.schema.yaml")

@@ -45,7 +45,8 @@ def files(tmp_path, monkeypatch, rng):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/var.md", "docs/dynamic-pca.md", "docs/robust-pca.md", "docs/datasets.md"]
+    "page",
+    ["README.md", "docs/var.md", "docs/dynamic-pca.md", "docs/robust-pca.md", "docs/reading.md", "docs/measures.md"],
 )
 def test_python_examples_run(page, root, files):
     examples, names = blocks(root / page, "python"), {}
@@ -93,7 +94,7 @@ def test_a_new_source_and_analysis_need_no_edit_to_the_library(root, tmp_path):
 
 
 def test_links_lead_somewhere(root):
-    for page in [root / "README.md", *root.glob("docs/*.md")]:
+    for page in [root / "README.md", root / "config/README.md", *root.glob("docs/*.md")]:
         links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
         assert [link for link in links if not (page.parent / link).exists()] == []
 

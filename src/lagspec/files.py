@@ -40,6 +40,14 @@ def read_result(path: Path) -> Any:
     return READERS[path.suffix](path)
 
 
+def with_row_labels(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """A table with its index as its first column, unless that only numbers the rows: it has no name, and integers."""
+    table = pd.DataFrame(table)
+    if table.index.name is None and table.index.dtype.kind in "iu":
+        return table
+    return table.reset_index(allow_duplicates=True)
+
+
 def as_text_in_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     table = table.rename(columns=_guarded)
@@ -55,8 +63,12 @@ def _guarded(cell: Any) -> Any:
     return cell
 
 
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    as_text_in_spreadsheets(with_row_labels(table)).to_csv(path, index=False, float_format="%.9g")
+
+
 WRITERS = {
-    ".csv": lambda table, path: as_text_in_spreadsheets(table).to_csv(path, index=False, float_format="%.9g"),
+    ".csv": _write_csv,
     ".parquet": lambda table, path: table.to_parquet(path),
     ".json": lambda value, path: path.write_text(json.dumps(value, indent=1), "utf-8"),
     ".npz": lambda arrays, path: np.savez_compressed(path, **arrays),

@@ -1,9 +1,17 @@
 """Progress of work whose length is not known beforehand."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tqdm import tqdm
+
+STAGES = logging.getLogger("lagspec.stages")
+
+
+def stage(text: str) -> None:
+    """Say which step of a job begins, as in "fitting the VAR". Only the workflow listens."""
+    STAGES.info(text)
 
 
 @contextmanager

@@ -14,9 +14,11 @@ HOSTILE = pd.DataFrame({"=cmd()": ["<script>x</script>", r"a|b \input{x} 5% $_&"
 
 def test_names_stay_text_everywhere(tmp_path):
     section = Section("<b>title</b>")
+    section.finding("<s>")
+    section.text("<q>", warning=True)
     section.table("names", HOSTILE, "<i>caption</i>")
     write_result(section, tmp_path / "part")
-    page = dataset_page("<u>", {"summary": "<s>", "notes": ["<q>"]}, [tmp_path / "part"])
+    page = dataset_page("<u>", [tmp_path / "part"])
     assert not any(tag in page for tag in ("<script", "<b>", "<i>", "<u>", "<s>", "<q>"))
     assert "&lt;script&gt;" in page
     rows = list(csv.reader((tmp_path / "part/names.csv").read_text().splitlines()))

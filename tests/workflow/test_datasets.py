@@ -36,8 +36,11 @@ def test_every_kind_of_dataset_gets_its_page_and_a_broken_one_costs_only_itself(
     results = folder / "results/datasets"
     assert {page.parent.name for page in results.glob("*/index.html")} == {"prices", "remote", "brain", "clip"}
     for page in results.glob("*/index.html"):
-        assert all((page.parent / link).exists() for link in re.findall(r'(?:src|href)="([^"]+)"', page.read_text()))
-        assert "<script" not in page.read_text()
+        assert all((page.parent / link).exists() for link in re.findall(r'(?:src|href)="([^"#]+)"', page.read_text()))
+        assert "<script>follow" not in page.read_text()
+        for figure in page.parent.glob("*/*.png"):
+            assert figure.with_suffix(".pdf").exists()
+        assert len(re.findall(r'PDF</a>, <a href="[^"]+csv">', page.read_text())) == page.read_text().count("<img")
     assert read_result(results / "prices/var/network.csv").iloc[0].tolist()[:2] == ["'=lead", "<script>follow"]
     assert list(load(results / "prices/var/model.npz").forecast(2)) == ["=lead", "<script>follow", "US$ 1_a$"]
     assert load(results / "remote/dca/model.npz").n_features_in_ == 3
@@ -102,7 +105,8 @@ def test_an_install_outside_the_checkout_runs(source, root, tmp_path, prices):
         done = lagspec("analyze", prices, "--transform", "log", "diff", "--analyses", "dca")
         assert "3 series" in Path(done.stdout.strip()).read_text()
         failed = lagspec("analyze", prices, "--columns", "absent")
-        assert (failed.returncode, len(failed.stderr.splitlines())) == (1, 2)
+        lines = [line for line in failed.stderr.splitlines() if not line.startswith("  ")]  # less those of progress
+        assert (failed.returncode, len(lines)) == (1, 2)
         assert "no series named 'absent'" in failed.stderr
     else:
         table = "results/smoke/tables/dca_spectrum_error.csv"

@@ -2,7 +2,7 @@
 import time
 
 from lagspec.pipeline import entries, provenance
-from lagspec.pipeline.config import BUILT_IN, store_settings
+from lagspec.pipeline.config import store_settings
 from lagspec.pipeline.fingerprint import data_stamp
 from lagspec.pipeline.home import ENVIRONMENT, SCRIPT
 from lagspec.pipeline.jobs import ERROR, errors_since, job
@@ -12,7 +12,7 @@ OWN = "results/datasets/{dataset}"
 
 
 wildcard_constraints:
-    analysis="|".join(BUILT_IN),
+    analysis="|".join(entries.ANALYSES),
     dataset=r"\w[\w.-]*",
 
 
@@ -28,14 +28,15 @@ def cache(wildcards, output):
 
 def entry(wildcards):
     """The dataset's entry in the config."""
-    if wildcards.dataset not in config["datasets"]:
+    known = config["examples"] | config["datasets"]
+    if wildcards.dataset not in known:
         raise SystemExit(f"{ERROR}The config has no dataset named {wildcards.dataset!r}.")
-    return config["datasets"][wildcards.dataset]
+    return known[wildcards.dataset]
 
 
 def downloaded(wildcards):
     """The record of the dataset's download, if it needs one."""
-    if entries.is_remote(entry(wildcards)):
+    if "url" in entry(wildcards) or "tickers" in entry(wildcards):
         return {"fetched": f"{OWN}/work/download.json".format(**wildcards)}
     return {}
 
@@ -54,12 +55,25 @@ def section_folders(wildcards):
     """A folder for each analysis: one of lagspec's, or one that a user's rule analysis_<name> writes."""
     names = entries.analyses_of(entry(wildcards))
     for name in names:
-        if name not in BUILT_IN and not workflow.is_rule(f"analysis_{name}"):
+        if name not in entries.ANALYSES and not workflow.is_rule(f"analysis_{name}"):
             raise SystemExit(
                 f"{ERROR}datasets.{wildcards.dataset}: no rule analysis_{name} defines the analysis {name!r}; "
-                f"lagspec has {', '.join(BUILT_IN)}."
+                f"lagspec has {', '.join(entries.ANALYSES)}."
             )
     return [f"{OWN}/{name}".format(**wildcards) for name in names]
+
+
+def stored_results(wildcards):
+    """The results behind the sections. A job that fails loses its own, and the page must not be made without it."""
+    names = [name for name in entries.analyses_of(entry(wildcards)) if name in entries.ANALYSES]
+    return [f"{OWN}/work/{name}.pkl".format(**wildcards) for name in ["dataset", *names]]
+
+
+def yahoo_stamp(wildcards):
+    """A text that changes whenever the cache lacks prices that Yahoo may now have."""
+    from lagspec.data.yahoo import retry_stamp
+
+    return retry_stamp(config["data_cache"], **entries.settings(entry(wildcards), "tickers", "start", "end"))
 
 
 def closing_words():

@@ -12,10 +12,12 @@ rule dataset_download:
         mem_mb=1000,
         runtime=120,
     params:
-        job=lambda w: job(
-            "lagspec.analyses.download:download",
-            **entries.settings(entry(w), "url", "sha256", "tickers", "start", "end"),
+        job=lambda w: (
+            job("lagspec.analyses.download:download", **entries.settings(entry(w), "url", "sha256", "companions"))
+            if "url" in entry(w)
+            else job("lagspec.analyses.download:prices", **entries.settings(entry(w), "tickers", "start", "end"))
         ),
+        retry=lambda w: "tickers" in entry(w) and yahoo_stamp(w),
         untracked=store,
     script:
         SCRIPT
@@ -42,10 +44,31 @@ rule dataset_prepare:
             "lagspec.analyses.prepare:prepare",
             files=entries.local_files(entry(w)) or own_source(w),
             kind=entries.kind_of(entry(w)),
-            **entries.settings(entry(w), "columns", "start", "end", "transform", "read", "standardize_each"),
+            **entries.reading_settings(entry(w)),
         ),
         # The files are stamped, not listed as inputs, so that an absent one fails this job and not the whole run.
-        data=lambda w: data_stamp(entries.local_files(entry(w))),
+        data=lambda w: data_stamp(entries.watched_files(entry(w))),
+    script:
+        SCRIPT
+
+
+rule dataset_overview:
+    """The page's account of what was read, with a chart of every series."""
+    input:
+        dataset=rules.dataset_prepare.output.dataset,
+        reading=rules.dataset_prepare.output.reading,
+    output:
+        directory(f"{OWN}/as-read"),
+    log:
+        f"{OWN}/logs/overview.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=10,
+    params:
+        job=job("lagspec.analyses.overview:section"),
     script:
         SCRIPT
 
@@ -65,7 +88,7 @@ rule dataset_analyse:
         mem_mb=8000,
         runtime=120,
     params:
-        job=lambda w: job(f"lagspec.analyses.{w.analysis}.analysis:analyse", **entry(w).get(w.analysis, {})),
+        job=lambda w: job(f"lagspec.analyses.{w.analysis}.analysis:analyse", **entries.options_of(entry(w), w.analysis)),
     script:
         SCRIPT
 
@@ -121,8 +144,9 @@ rule dataset_page:
     """The dataset's page."""
     input:
         rules.dataset_record.output,
-        reading=rules.dataset_prepare.output.reading,
-        sections=section_folders,
+        stored_results,
+        lambda w: [*downloaded(w).values(), *own_source(w)],
+        sections=lambda w: [f"results/datasets/{w.dataset}/as-read", *section_folders(w)],
     output:
         f"{OWN}/index.html",
     log:
@@ -135,7 +159,7 @@ rule dataset_page:
         mem_mb=500,
         runtime=2,
     params:
-        job=lambda w: job("lagspec.report.pages:dataset_page", name=w.dataset),
+        job=lambda w: job("lagspec.pipeline.folders:page", name=w.dataset),
     script:
         SCRIPT
 
@@ -144,3 +168,9 @@ rule datasets:
     """The user's datasets, without the papers."""
     input:
         expand(rules.dataset_page.output, dataset=config["datasets"]),
+
+
+rule examples:
+    """The example datasets of config/examples.yaml."""
+    input:
+        expand(rules.dataset_page.output, dataset=config["examples"]),

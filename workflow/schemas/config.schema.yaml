@@ -106,7 +106,7 @@ properties:
       type: object
       additionalProperties: false
       properties: {trials: *count, cases: {type: array, minItems: 1, items: {type: object}}}
-  datasets:
+  datasets: &entries
     type: object
     additionalProperties:
       type: object
@@ -114,14 +114,31 @@ properties:
       dependentRequired: {url: [sha256], sha256: [url], tickers: [start, end]}
       properties:
         path: {type: [string, array], minLength: 1, minItems: 1, items: *text}
-        url: {type: string, pattern: "^https?://"}
-        sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$"}
+        url: &url {type: string, pattern: "^https?://"}
+        sha256: &sha256 {type: string, pattern: "^[0-9a-fA-F]{64}$"}
+        companions:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [url, sha256]
+            properties: {url: *url, sha256: *sha256}
         tickers: &names {type: array, minItems: 1, uniqueItems: true, items: *text}
         source: &word {type: string, pattern: '^\w+$'}
-        columns: {type: array, minItems: 1, uniqueItems: true, items: {type: [string, integer]}}
+        columns: &columns {type: array, minItems: 1, uniqueItems: true, items: {type: [string, integer]}}
+        drop: *columns
+        dates:
+          type: object
+          additionalProperties: false
+          required: [first, every]
+          properties:
+            first: {type: [string, integer]}
+            every: {enum: [year, quarter, month, week, day, hour]}
         start: {type: [string, number]}
         end: {type: [string, number]}
         transform: {type: array, items: {enum: [log, diff, codes]}}
+        transform_of: {type: object, additionalProperties: {type: array, items: {enum: [log, diff]}}}
+        codes: {type: object, additionalProperties: false, required: [file], properties: {file: *text, column: *text}}
         standardize_each: *flag
         analyses: {type: array, minItems: 1, uniqueItems: true, items: *word}
         options: {type: object, description: Free for the rules of a user's own Snakefile.}
@@ -130,17 +147,20 @@ properties:
           additionalProperties: false
           properties:
             time: {type: [string, integer, boolean]}
-            name: *text
+            keep: *columns
+            name: {type: [string, array], minLength: 1, minItems: 1, items: *text}
             value: *text
             header: *flag
+            layout: {enum: [wide, transposed, months]}
             separator: {type: string, minLength: 1, maxLength: 1}
             decimal: {enum: [".", ","]}
             dayfirst: *flag
             date_format: *text
-            missing: {type: array, items: {type: [string, number]}}
+            missing: {anyOf: [{type: array, items: {type: [string, number]}}, {const: false}]}
             duplicates: {enum: [error, first, last, mean]}
             sheet: {type: [string, integer]}
             encoding: *text
+            combine: {enum: [recordings, series]}
         var:
           type: object
           additionalProperties: false
@@ -158,18 +178,58 @@ properties:
             fit_intercept: *flag
             standardize: *flag
             own_lags: {enum: [auto, penalized, free]}
-            adaptive: {enum: [auto, true, false]}
+            lag_decay: {type: number, minimum: 0}
+            adaptive: &flag_or_auto {enum: [auto, true, false]}
+            trend: *flag_or_auto
+            seasons: {anyOf: [{enum: [auto, false]}, *positive, {type: array, items: *positive}]}
+            recording_means: *flag_or_auto
             criterion: {enum: [auto, validation, aic, bic]}
             tol: *share
             max_iter: *count
             progress: *flag
             groups: {type: object, additionalProperties: *text}
             exog: *names
-            steps: {type: integer, minimum: 1, maximum: 1000}
+            steps: &steps {type: integer, minimum: 1, maximum: 1000}
             level: *share
-            fdr: {type: number, exclusiveMinimum: 0, maximum: 1}
+            series: *names
+            fdr: &fdr {type: number, exclusiveMinimum: 0, maximum: 1}
+            horizons: {type: array, minItems: 1, uniqueItems: true, items: *steps}
             n_test: *count
             refit_every: *count
+        responses:
+          type: [object, "null"]
+          additionalProperties: false
+          properties:
+            shocks: *names
+            series: *names
+            kind: {enum: [generalized, orthogonalized, unit]}
+            steps: *steps
+            level: *share
+            cumulative: *flag_or_auto
+            n_draws: *count
+        connectedness:
+          type: [object, "null"]
+          additionalProperties: false
+          properties:
+            steps: *steps
+            kind: {enum: [generalized, orthogonalized]}
+            bands:
+              type: array
+              minItems: 1
+              items: &band {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0}}
+            window: *count
+        spectral:
+          type: [object, "null"]
+          additionalProperties: false
+          properties:
+            measures:
+              type: array
+              uniqueItems: true
+              items: {enum: [pdc, dtf, generalized_pdc, generalized_dtf, granger, coherence, partial_coherence]}
+            band: *band
+            series: *names
+            highest: *positive
+            sampling_rate: *positive
         dca:
           type: object
           additionalProperties: false
@@ -179,8 +239,10 @@ properties:
             cutoff: {type: [integer, string], minimum: 0, pattern: "^auto$"}
             n_frequencies: *count_or_auto
             sampling_rate: *positive
-            band: {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0}}
-            standardize: *flag
+            band: *band
+            standardize: *flag_or_auto
+            robust: *flag
+            causal: *flag
             pairs: {enum: [all, disjoint]}
             window: {enum: [parzen, bartlett, hann, null]}
             shared_support: *flag
@@ -191,3 +253,4 @@ properties:
           type: object
           additionalProperties: false
           properties: {colour: *flag, step: *count, coherent: *flag, tol: *share, max_iter: *count}
+  examples: *entries

@@ -17,6 +17,9 @@ class Dataset:
     steps : each series' transforms, such as ("log", "diff").
     shift, scale : `recordings[-1] * scale + shift` is `original` after its steps.
     coordinates : x, y and z of each series, for brain images.
+    sampling_rate : rows a second, where the files state it.
+    row_name : what a row is called in a sentence, such as "month".
+    sources : each recording's file.
     """
 
     files: list[str]
@@ -26,3 +29,6 @@ class Dataset:
     shift: pd.Series | float = 0.0
     scale: pd.Series | float = 1.0
     coordinates: pd.DataFrame | None = None
+    sampling_rate: float | None = None
+    row_name: str = "row"
+    sources: list[str] = field(default_factory=list)

@@ -1,53 +1,52 @@
 """A dataset's URL or tickers, into the cache."""
 
-import hashlib
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import pandas as pd
-
-from lagspec.checks import some
-from lagspec.data.download import Pin, Store, Unavailable
-from lagspec.data.prices import yahoo_prices
-from lagspec.files import write_result
+from lagspec.data.download import Pin, Store, pinned
+from lagspec.data.yahoo import fetch_prices
+from lagspec.progress import stage
 
 
-def download(store: dict[str, Any], **origin: Any) -> dict[str, Any]:
-    """Bring a dataset into the cache.
+def download(store: dict[str, Any], url: str, sha256: str, companions: Sequence[dict[str, str]] = ()) -> dict[str, Any]:
+    """Bring a file into the cache.
 
     Parameters
     ----------
     store : the arguments of `Store`.
-    **origin : the entry's `url` and `sha256`, or its `tickers`, `start` and `end`.
+    url, sha256 : the file's address and checksum.
+    companions : the `url` and `sha256` of files that must lie beside it.
 
     Returns
     -------
-    The cached "files", and "notes" for the page.
+    The cached "files" and "companions", and "notes" for the page.
     """
-    if "url" in origin:
-        return _file(Store(**store), origin["url"], origin["sha256"])
-    return _prices(Store(**store), origin["tickers"], origin["start"], origin["end"])
+    stage("downloading")
+    place = Store(**store)
+    pin = _pin(url, sha256)
+    file = place.fetch(pin)
+    beside = [Pin(str(PurePosixPath(pin.file).with_name(_name(other["url"]))), **other) for other in companions]
+    return {"files": [str(file)], "companions": [str(place.fetch(other)) for other in beside], "notes": []}
 
 
-def _file(store: Store, url: str, sha256: str) -> dict[str, Any]:
-    name = Path(unquote(urlsplit(url).path)).name.lstrip(".") or "data.csv"
-    pin = Pin(f"datasets/{sha256[:16].lower()}/{name}", sha256, url)
-    return {"files": [str(store.fetch(pin))], "notes": []}
+def prices(store: dict[str, Any], tickers: list[str], start: Any, end: Any) -> dict[str, Any]:
+    """Bring Yahoo's closes into the cache, asking only for what it lacks. The result is as for `download`."""
+    stage("asking Yahoo")
+    fetched = fetch_prices(store, tickers, start, end)
+    return {"files": [str(fetched.file)], "companions": [], "notes": fetched.notes}
 
 
-def _prices(store: Store, tickers: list[str], start: str, end: str) -> dict[str, Any]:
-    request = repr({"tickers": tickers, "start": start, "end": end})
-    digest = hashlib.sha256(request.encode()).hexdigest()[:16]
-    path = Path(store.cache, "datasets", f"yahoo-{digest}.parquet")
-    is_complete = path.exists() and pd.read_parquet(path).notna().any().all()
-    if not is_complete and not store.offline:
-        write_result(yahoo_prices(tickers, start, end), path)
-    if not path.exists():
-        raise Unavailable(f"{path} is missing, and offline is set, so Yahoo was not asked for {some(tickers)}.")
-    prices = pd.read_parquet(path)
-    failed = prices.columns[prices.isna().all()]
-    notes = []
-    if len(failed):
-        notes.append(f"Yahoo failed or was rate-limited for {some(failed, 50)}.")
-    return {"files": [str(path)], "notes": notes}
+def _pin(url: str, sha256: str) -> Pin:
+    """A file that lagspec itself pins keeps its usual place, where a mirror has it."""
+    sha256 = sha256.lower()
+    for pin in pinned(""):
+        if pin.sha256 == sha256:
+            return replace(pin, url=url)
+    return Pin(f"datasets/{sha256[:16]}/{_name(url)}", sha256, url)
+
+
+def _name(url: str) -> str:
+    return PurePosixPath(unquote(urlsplit(url).path)).name.lstrip(".") or "data.csv"

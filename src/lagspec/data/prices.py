@@ -1,14 +1,10 @@
 """The pinned panel of S&P 500 prices, and the repair of its stock splits."""
 
-import time
 import warnings
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-from lagspec.data.download import Unavailable
 
 # New shares per old share, and how far a log return may lie from that split's. A fall of a third also happens
 # for real, so 3:2 has the narrower window.
@@ -77,35 +73,3 @@ def repair_splits(prices: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         "log_return": repaired[rows, columns],
     }
     return pd.DataFrame(repaired, prices.index[1:], prices.columns), pd.DataFrame(changes)
-
-
-def yahoo_prices(
-    tickers: Sequence[str], start: str, end: str, download: Callable[..., pd.DataFrame] | None = None, pause: float = 5
-) -> pd.DataFrame:
-    """Adjusted closes from `start` to `end`, both included. A ticker that failed is a column of NaN.
-
-    yfinance hides every failure, rate limits included, as an empty column, so those are asked for once more.
-    """
-    if download is None:
-        import yfinance
-
-        download = yfinance.download
-    symbols = {_yahoo_symbol(ticker): ticker for ticker in tickers}
-    after, closes = f"{pd.Timestamp(end) + pd.Timedelta(days=1):%Y-%m-%d}", dict[str, pd.Series]()
-    for attempt in range(2):
-        if wanted := [symbol for symbol in symbols if symbol not in closes]:
-            time.sleep(pause * attempt)
-            table = download(wanted, start=start, end=after, auto_adjust=True, progress=False)
-            if table is not None and not table.empty:
-                closes |= dict(table["Close"].where(table["Close"] > 0).dropna(axis=1, how="all").items())
-    if not closes:
-        raise Unavailable(
-            f"Yahoo gave no prices for {', '.join(tickers[:10])}: no connection, a rate limit or wrong names."
-        )
-    return pd.DataFrame(closes).reindex(columns=list(symbols)).rename(columns=symbols).rename_axis("date")
-
-
-def _yahoo_symbol(ticker: str) -> str:
-    """Yahoo writes the share class BRK.B as BRK-B, but keeps the point before an exchange, as in VOD.L."""
-    ticker = ticker.strip().upper()
-    return f"{ticker[:-2]}-{ticker[-1]}" if ticker.endswith((".A", ".B")) else ticker

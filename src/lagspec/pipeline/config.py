@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,8 @@ from jsonschema import ValidationError
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import update_config, validate
 
-from lagspec.pipeline.entries import Entry, analyses_of, kind_of, local_files
+from lagspec.pipeline.entries import ANALYSES, Entry, analyses_of, kind_of, local_files
+from lagspec.pipeline.folders import DATASETS
 from lagspec.pipeline.home import CONFIG, SCHEMA
 
 Config = dict[str, Any]
@@ -22,7 +23,6 @@ Config = dict[str, Any]
 SIZES = ("paper", "smoke")
 LONGEST_NAME = 80  # a name becomes a folder, and at three bytes a character must stay under 255
 NAME = re.compile(rf"\w[\w.-]{{0,{LONGEST_NAME - 1}}}")
-BUILT_IN = ("var", "dca", "background")
 SOURCE_KEYS = ("path", "url", "tickers", "source")
 
 
@@ -48,7 +48,7 @@ def completed(settings: Config) -> Config:
     if size not in SIZES:
         raise ConfigError(f"size must be paper or smoke, not {size!r}.")
     config: Config = {}
-    for layer in (_read(size), _read("benchmark"), _read("config"), settings):
+    for layer in (_read(size), _read("benchmark"), _read("examples"), _read("config"), settings):
         # Going through JSON turns YAML's dates into text, and every key into a string.
         update_config(config, json.loads(json.dumps(layer, default=str)))
     # --config leaves true and false as text.
@@ -75,6 +75,27 @@ def check_config(config: Config) -> None:
     _check_adhd(config["adhd"])
     for name, entry in config["datasets"].items():
         _check_dataset(name, entry)
+
+
+def check_repeated_keys(files: Iterable[str | Path]) -> None:
+    """Refuse a config file that gives a key twice, as in two datasets of one name. YAML would keep only the last."""
+    for file in files:
+        with suppress(yaml.YAMLError, OSError):  # Snakemake has read it already, perhaps as JSON
+            _check_keys(yaml.compose(Path(file).read_bytes(), yaml.SafeLoader), file)
+
+
+def _check_keys(node: yaml.Node, file: str | Path) -> None:
+    if not isinstance(node, yaml.MappingNode):
+        return
+    lines: dict[str, int] = {}
+    for key, value in node.value:
+        line = key.start_mark.line + 1
+        if key.value in lines:
+            raise ConfigError(
+                f"{file}: {key.value!r} is given twice, on lines {lines[key.value]} and {line}. Rename or remove one."
+            )
+        lines[key.value] = line
+        _check_keys(value, file)
 
 
 def store_settings(config: Config) -> Config:
@@ -128,14 +149,16 @@ def _check_dataset(name: str, entry: Entry) -> None:
     place = f"datasets.{name}"
     _require(bool(NAME.fullmatch(name)), place, "a name is a letter or digit, then letters, digits, '_', '.' or '-'")
     _require(sum(key in entry for key in SOURCE_KEYS) == 1, place, f"give just one of {', '.join(SOURCE_KEYS)}")
-    folder = Path("results/datasets", name).resolve()
+    if "url" not in entry:
+        _require("companions" not in entry, place, "companions go with url; a local file's own lie beside it")
+    folder = (DATASETS / name).resolve()
     inside = [file for file in local_files(entry) if Path(file).resolve().is_relative_to(folder)]
     _require(not inside, place, f"its data must not be inside its own results, which are overwritten: {inside[:1]}")
     is_video = kind_of(entry) == "video"
     for analysis in analyses_of(entry):
         if analysis == "background":
             _require(is_video, place, "background needs a video")
-        elif analysis in BUILT_IN:
+        elif analysis in ANALYSES:
             _require(not is_video, place, f"{analysis} needs series")
     _check_structure(f"{place}.var.structure", entry.get("var", {}).get("structure"))
     _check_components(f"{place}.dca", entry.get("dca", {}))

@@ -5,12 +5,21 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from lagspec.data.table.suffixes import is_table_file
+
 Entry = dict[str, Any]
+
+# Each is a package in lagspec.analyses. They stand in the order of the page.
+ANALYSES = ("var", "responses", "connectedness", "spectral", "dca", "background")
+# These are results of the entry's VAR, so they need the settings under `var` too, less those of its own section.
+OF_THE_VAR = ("responses", "connectedness", "spectral")
+VAR_SECTION_KEYS = ("steps", "level", "series", "fdr", "n_test", "refit_every", "horizons")
 
 VIDEOS = (".avi", ".mp4", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".m4v", ".wmv", ".gif")
 FRAMES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
 IMAGES = (".nii", ".nii.gz")
-TABLES = (".csv", ".tsv", ".txt", ".1d", ".xlsx", ".parquet", ".npy")
+# The files in which EEGLAB and BrainVision keep the samples, beside the one that is named.
+COMPANIONS = {".set": (".fdt",), ".vhdr": (".eeg", ".vmrk")}
 HIDDEN = (".", "~$")  # the second begins Excel's lock files
 
 
@@ -23,6 +32,15 @@ def local_files(entry: Entry) -> list[str]:
     if isinstance(patterns, str):
         patterns = [patterns]
     return [file for pattern in patterns for file in _matches(pattern)]
+
+
+def watched_files(entry: Entry) -> list[str]:
+    """All the local files that an edit to the data may touch."""
+    files = [Path(file) for file in local_files(entry)]
+    others = [file.with_suffix(suffix) for file in files for suffix in COMPANIONS.get(file.suffix.lower(), ())]
+    if "codes" in entry and files:
+        others.append(files[0].parent / Path(entry["codes"]["file"]).expanduser())
+    return list(map(str, [*files, *others]))
 
 
 def kind_of(entry: Entry) -> str:
@@ -44,7 +62,15 @@ def analyses_of(entry: Entry) -> list[str]:
         return entry["analyses"]
     if kind_of(entry) == "video":
         return ["background"]
-    return ["var", "dca"]
+    return [name for name in ANALYSES if name in ("var", "dca") or name in entry]
+
+
+def options_of(entry: Entry, analysis: str) -> Entry:
+    """The arguments that the entry gives to an analysis."""
+    options = dict(entry.get(analysis) or {})
+    if analysis in OF_THE_VAR:
+        options["var"] = {key: value for key, value in entry.get("var", {}).items() if key not in VAR_SECTION_KEYS}
+    return options
 
 
 def settings(entry: Entry, *keys: str) -> Entry:
@@ -52,9 +78,21 @@ def settings(entry: Entry, *keys: str) -> Entry:
     return {key: entry[key] for key in keys if key in entry}
 
 
-def is_remote(entry: Entry) -> bool:
-    """Whether the data must be downloaded."""
-    return "url" in entry or "tickers" in entry
+def reading_settings(entry: Entry) -> Entry:
+    """The arguments that the entry gives to `prepare`."""
+    keys = (
+        "columns",
+        "drop",
+        "start",
+        "end",
+        "dates",
+        "transform",
+        "transform_of",
+        "codes",
+        "read",
+        "standardize_each",
+    )
+    return settings(entry, *keys) | settings(entry.get("var", {}), "exog")
 
 
 def _matches(pattern: str) -> list[str]:
@@ -72,7 +110,7 @@ def _contents(folder: Path) -> list[str]:
     images = _ending_in(IMAGES, names)
     if images:
         return images
-    tables = _ending_in(TABLES, names)
+    tables = list(filter(is_table_file, names))
     if len(tables) > len(_ending_in(FRAMES, names)):
         return tables
     return [str(folder)]

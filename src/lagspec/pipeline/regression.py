@@ -105,6 +105,37 @@ def accept(results: Path, accepted: Path, with_figures: bool) -> None:
                 shutil.copyfile(file, target)
 
 
+def dataset_differences(results: Path, accepted: Path) -> list[str]:
+    """Compare each CSV file under `accepted` with the one at the same place under `results`.
+
+    Both are laid out as results/datasets is, or as one dataset's folder. The result has a line for each moved number.
+    """
+    names = sorted(file.relative_to(accepted) for file in accepted.rglob("*.csv"))
+    if not names:
+        raise ValueError(f"{accepted} holds no CSV file. Copy the tables that you accept into it.")
+    lines = []
+    for name in names:
+        if (results / name).exists():
+            lines += table_differences(name.as_posix(), read_result(results / name), read_result(accepted / name))
+        else:
+            lines.append(f"{name.as_posix()}: the table is missing from {results}")
+    return lines
+
+
+def check_datasets(results: str, accepted: str) -> str:
+    """Raise unless `dataset_differences` finds none between these two folders. It is the function of a user's rule."""
+    lines = dataset_differences(Path(results), Path(accepted))
+    if lines:
+        raise ValueError(f"{results} does not match {accepted}. " + "; ".join(lines))
+    return f"{results} matches {accepted}\n"
+
+
+def accept_datasets(results: Path, accepted: Path) -> None:
+    """Replace each CSV file under `accepted` by the one at the same place under `results`."""
+    for file in accepted.rglob("*.csv"):
+        shutil.copyfile(results / file.relative_to(accepted), file)
+
+
 def _comparable_claims(scorecard: pd.DataFrame, skip: frozenset[str]) -> pd.DataFrame:
     rests_on_timing = scorecard["claim"].str.startswith("Timing")
     return scorecard[~rests_on_timing & ~scorecard["item"].isin(skip)]

@@ -8,16 +8,28 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+
+from lagspec.plots.fonts import cover_all_scripts
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>"
+JOINERS = "\u200c\u200d"  # they print nothing, but are part of words in Persian and in Indian scripts
 MOST_LABELS = 130  # more names along an axis are too small to read
 MOST_PIXELS = 400  # about the width of a matrix as it is saved
 LARGEST_LABEL = 9  # points
 LABEL_POINTS_PER_INCH = 68  # of an inch's 72 points, the rest lies between the labels
+
+
+class LabelledFigure(Figure):
+    """A figure that finds fonts for its labels when it is drawn, by which time they have all been set."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        cover_all_scripts(self)
+        super().draw(renderer)
 
 
 def panels(
@@ -38,7 +50,8 @@ def panels(
     n_columns = min(n_columns, n_panels)
     n_rows = ceil(n_panels / n_columns)
     inches = (size[0] * n_columns, size[1] * n_rows)
-    figure, grid = plt.subplots(n_rows, n_columns, figsize=inches, layout="constrained", squeeze=False, **sharing)
+    figure = plt.figure(figsize=inches, layout="constrained", FigureClass=LabelledFigure)
+    grid = figure.subplots(n_rows, n_columns, squeeze=False, **sharing)
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_prop_cycle(color=COLOURS)
@@ -49,7 +62,9 @@ def panels(
 
 def plain(name: Any, most: int = 28) -> str:
     """A user's name as a label: on one line, of at most `most` characters, and never read as mathematics."""
-    printable = "".join(character if character.isprintable() else " " for character in str(name))
+    printable = "".join(
+        character if character.isprintable() or character in JOINERS else " " for character in str(name)
+    )
     text = " ".join(printable.split())
     if len(text) > most:
         text = text[: most - 1] + "…"

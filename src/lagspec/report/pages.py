@@ -1,7 +1,6 @@
 """The pages that a reader opens first. They load nothing from the network."""
 
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -16,6 +15,7 @@ TEMPLATES = Environment(
 )
 
 
-def dataset_page(name: str, reading: dict[str, Any], sections: list[Path]) -> str:
-    parts = [{"folder": folder.name, **Section.outline(folder)} for folder in sections]
-    return TEMPLATES.get_template("dataset.html").render(name=name, reading=reading, sections=parts)
+def dataset_page(name: str, sections: list[Path]) -> str:
+    """A dataset's page, from the folders into which its sections were written. They must lie beside the page."""
+    outlines = [{"folder": folder.name, **Section.outline(folder)} for folder in sections]
+    return TEMPLATES.get_template("dataset.html").render(name=name, sections=outlines)

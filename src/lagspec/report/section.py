@@ -1,25 +1,41 @@
 """One analysis's part of a dataset's page."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lagspec.files import write_result
+from lagspec.files import with_row_labels, write_result
+from lagspec.report import views
 from lagspec.report.text import text_rows
 
 SHOWN_ROWS = 15
+SHOWN_COLUMNS = 16  # a browser is slow to lay out a table of a thousand
 
 
 @dataclass
 class Section:
-    """Text, tables, figures and videos, in the order in which they are added. Names become file names."""
+    """Text, tables, figures and videos, in the order in which they are added. Names become file names.
+
+    Everything that is given as text stays text: no markup in it is followed.
+
+    Parameters
+    ----------
+    title : the section's heading.
+    """
 
     title: str
-    items: list[tuple[dict[str, Any], Any]] = field(default_factory=list)
+    _entries: list[dict[str, Any]] = field(default_factory=list, init=False, repr=False)
+    _files: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    _findings: list[str] = field(default_factory=list, init=False, repr=False)
+    _views: list[dict[str, Any]] = field(default_factory=list, init=False, repr=False)
+
+    def finding(self, text: str) -> None:
+        """State a result in a sentence or two of plain words. The page opens with the findings of all sections."""
+        self._findings.append(text)
 
     def heading(self, text: str) -> None:
         """Begin a part of the section."""
@@ -29,35 +45,93 @@ class Section:
         """Add a paragraph, which a warning sets in a coloured box."""
         self._add("warning" if warning else "text", text)
 
-    def table(self, name: str, table: pd.DataFrame, caption: str, *, shown: int = SHOWN_ROWS) -> None:
-        """Show a table's first `shown` rows, and link to all of them as `name`.csv. Its index is left out."""
-        rows = text_rows(table.head(shown)) if shown else []
-        self._add("table", caption, table, file=f"{name}.csv", rows=rows, n_rows=len(table))
+    def table(
+        self, name: str, table: pd.DataFrame, caption: str, *, shown: int = SHOWN_ROWS, decimals: int | None = None
+    ) -> None:
+        """Show a table's first `shown` rows, and link to all of them as `name`.csv.
 
-    def figure(self, name: str, figure: Any, caption: str) -> None:
-        """Show a matplotlib figure, as `name`.png."""
-        self._add("figure", caption, figure, file=f"{name}.png")
+        The page gives numbers four digits, or else that many `decimals`. Mere row numbers are left out.
+        """
+        table = with_row_labels(table)
+        corner = table.iloc[:shown, :SHOWN_COLUMNS]
+        self._files[f"{name}.csv"] = table
+        self._add(
+            "table",
+            caption,
+            file=f"{name}.csv",
+            rows=text_rows(corner, decimals) if len(corner) else [],
+            numeric=[dtype.kind in "iuf" for dtype in corner.dtypes],
+            n_rows=len(table),
+            is_whole=corner.shape == table.shape,
+        )
+
+    def figure(self, name: str, figure: Any, caption: str, table: pd.DataFrame | str | None = None) -> None:
+        """Show a matplotlib figure as `name`.png, and link to its vector copy `name`.pdf.
+
+        `table` holds the figure's numbers, which are linked as `name`.csv. It may instead be the name of another
+        table of this section; by default it is the table called `name`, if there is one.
+        """
+        from lagspec.plots.fonts import cover_all_scripts  # it loads matplotlib, which a section of tables can spare
+
+        cover_all_scripts(figure)
+        self._files[f"{name}.png"] = figure
+        self._files[f"{name}.pdf"] = figure
+        if isinstance(table, pd.DataFrame):
+            self._files[f"{name}.csv"] = table
+        numbers = table if isinstance(table, str) else name
+        self._add("figure", caption, file=f"{name}.png", vector=f"{name}.pdf", table=f"{numbers}.csv")
+
+    def view(
+        self,
+        title: str,
+        lines: Mapping[str, pd.DataFrame],
+        *,
+        band: tuple[pd.DataFrame, pd.DataFrame] | None = None,
+        notes: Mapping[Any, str] | None = None,
+        axis: str = "",
+    ) -> None:
+        """Add a chart to those that the page shows for whichever series a reader looks up.
+
+        Parameters
+        ----------
+        title : the chart's heading.
+        lines : frames of shape (n_points, n_series), by their labels. The index is the horizontal axis.
+        band : the lower and upper bounds of a shaded band, as two such frames.
+        notes : a sentence for each series, by its name.
+        axis : the label of the horizontal axis.
+        """
+        self._views.append(views.view(title, lines, band, notes, axis))
 
     def video(self, name: str, write: Callable[[Path], None], caption: str) -> None:
         """Show the video that `write(path)` saves, as `name`.mp4."""
-        self._add("video", caption, write, file=f"{name}.mp4")
+        self._files[f"{name}.mp4"] = write
+        self._add("video", caption, file=f"{name}.mp4")
 
     def attachment(self, file: str, content: Any, caption: str) -> None:
         """Link to a file. `content` is anything that `lagspec.files.write_result` can save under that name."""
-        self._add("attachment", caption, content, file=file)
-
-    def _add(self, kind: str, text: str, content: Any = None, **details: Any) -> None:
-        self.items.append(({"kind": kind, "text": text, **details}, content))
+        self._files[file] = content
+        self._add("attachment", caption, file=file)
 
     def __call__(self, folder: Path) -> None:
         """Write the section into a new folder."""
         folder.mkdir()
-        for item, content in self.items:
-            if content is not None:
-                write_result(content, folder / item["file"])
-        write_result({"title": self.title, "entries": [item for item, _ in self.items]}, folder / "section.json")
+        for file, content in self._files.items():
+            write_result(content, folder / file)
+        if self._views:
+            write_result(views.script(self._views), folder / "views.js")
+        outline = {
+            "title": self.title,
+            "findings": self._findings,
+            "entries": self._entries,
+            "files": list(self._files),
+            "has_views": bool(self._views),
+        }
+        write_result(outline, folder / "section.json")
 
     @staticmethod
     def outline(folder: Path) -> dict[str, Any]:
-        """The title and entries of the section that was written into `folder`."""
+        """What the page needs to know of the section that was written into `folder`."""
         return json.loads((folder / "section.json").read_text("utf-8"))
+
+    def _add(self, kind: str, text: str, **details: Any) -> None:
+        self._entries.append({"kind": kind, "text": text, **details})

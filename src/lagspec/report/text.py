@@ -22,22 +22,24 @@ MARKDOWN_SIGNS = re.compile(r"([\\`*_\[\]<>|&$~!#])")
 WRITTEN_IN_FULL = (1e4, 1e13)
 
 
-def cell_text(value: Any) -> str:
-    """A cell on one line: a gap as nothing, a date without midnight, and a number to four digits."""
+def cell_text(value: Any, decimals: int | None = None) -> str:
+    """A cell on one line: a gap as nothing, a date without midnight, and a number to four digits or `decimals`."""
     if pd.isna(value):
         return ""
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
     if not isinstance(value, float):
         return " ".join(str(value).split())
+    if decimals is not None:
+        return f"{value:z.{decimals}f}"
     if WRITTEN_IN_FULL[0] <= abs(value) < WRITTEN_IN_FULL[1]:
         return f"{value:,.0f}"
     return f"{value:.4g}"
 
 
-def text_rows(table: pd.DataFrame) -> list[list[str]]:
-    """The header, then the rows."""
-    return [[cell_text(value) for value in row] for row in [table.columns, *table.itertuples(index=False)]]
+def text_rows(table: pd.DataFrame, decimals: int | None = None) -> list[list[str]]:
+    """The header, then the rows, with each cell as `cell_text` gives it."""
+    return [[cell_text(value, decimals) for value in row] for row in [table.columns, *table.itertuples(index=False)]]
 
 
 def markdown(table: pd.DataFrame) -> str:

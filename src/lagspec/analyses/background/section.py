@@ -24,7 +24,7 @@ def section(result: BackgroundResult) -> Section:
     n_frames, height, width = result.masks.shape
     table = pd.DataFrame({"frame": result.step * np.arange(n_frames), "robust PCA": result.masks.mean(axis=(1, 2))})
     table["temporal median"] = result.median_share
-    page.text(
+    page.finding(
         f"{n_frames} frames of {width} × {height} pixels. "
         f"On average {table['robust PCA'].mean():.1%} of a frame is foreground; "
         f"with the temporal median as a fixed background, {table['temporal median'].mean():.1%} would be."
@@ -33,7 +33,7 @@ def section(result: BackgroundResult) -> Section:
     def write(path: Path) -> None:
         write_video(path, side_by_side(*layers), result.rate)
 
-    page.figure("frames", plot_background(*layers), "The busiest frame of each third of the video.")
+    page.figure("frames", plot_background(*layers), "The busiest frame of each third of the video.", "foreground")
     page.video("side_by_side", write, "Input, background and foreground.")
     figure, (axes,) = panels(1, size=(9, 2.8))
     for method in ("robust PCA", "temporal median"):

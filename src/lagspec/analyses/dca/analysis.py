@@ -8,16 +8,25 @@ from sklearn.base import clone
 
 from lagspec.analyses.dataset import Dataset
 from lagspec.analyses.notes import noted_warnings
+from lagspec.progress import stage
 from lagspec.spectral.estimator import DynamicPCA
 
 TRAINING_SHARE = 0.8
 FEWEST_TRAINING_ROWS = 12  # fewer give no spectrum to speak of
+OURS = "this model"
+STATIC = "ordinary PCA"
 HELD_OUT_COLUMNS = ["method", "components", "series", "explained"]
 
 
 @dataclass(frozen=True)
 class DcaResult:
-    """`scores` are the components over time. `held_out` has each method's share of variance on rows not fitted."""
+    """A fit and its evaluation.
+
+    Attributes
+    ----------
+    scores : the components over time.
+    held_out : each method's share of the variance of rows that it was not fitted to; empty if there are too few.
+    """
 
     model: DynamicPCA
     dataset: Dataset
@@ -26,14 +35,13 @@ class DcaResult:
     warnings: list[str]
 
 
-def analyse(dataset: Dataset, standardize: bool = True, **options: Any) -> DcaResult:
-    """Fit `DynamicPCA(standardize=standardize, **options)` to the dataset's recordings, and score it."""
+def analyse(dataset: Dataset, **options: Any) -> DcaResult:
+    """Fit `DynamicPCA(**options)` to the dataset's recordings, and score it."""
+    stage("fitting the components")
     recordings = dataset.recordings
-    if dataset.coordinates is not None:  # images state the time between their volumes
-        seconds = recordings[0].index
-        options.setdefault("sampling_rate", 1 / float(seconds[1] - seconds[0]))
     with noted_warnings() as notes:
-        model = DynamicPCA(standardize=standardize, **options).fit(recordings)
+        model = DynamicPCA(**{"sampling_rate": dataset.sampling_rate, **options}).fit(recordings)
+    stage("scoring the components")
     with noted_warnings():  # the same again, about a part of the data
         held_out = _held_out(model, recordings)
     scores = pd.concat(model.transform(recordings), keys=range(1, len(recordings) + 1), names=["recording", "time"])
@@ -41,15 +49,21 @@ def analyse(dataset: Dataset, standardize: bool = True, **options: Any) -> DcaRe
 
 
 def _held_out(model: DynamicPCA, recordings: list[pd.DataFrame]) -> pd.DataFrame:
+    """Refit the model, with every size that it chose, to the earlier data, and score it on the later."""
     train, test = _split(recordings)
-    if sum(map(len, train)) < FEWEST_TRAINING_ROWS:
+    n_series = train[0].shape[1]
+    is_possible = 0 < model.n_components_ <= n_series and sum(map(len, train)) >= FEWEST_TRAINING_ROWS
+    if not is_possible:
         return pd.DataFrame(columns=HELD_OUT_COLUMNS)
-    ours = clone(model).fit(train)
-    fits = {"this model": ours}
-    rival = clone(model).set_params(n_components=ours.n_components_, n_nonzero=None)
-    if ours.n_nonzero_ < train[0].shape[1]:
-        fits["dynamic PCA on all series"] = clone(rival).fit(train)
-    fits["ordinary PCA"] = rival.set_params(cutoff=0).fit(train)
+    cutoff = min(model.cutoff_, max(map(len, train)) - 1)
+    dense = clone(model).set_params(
+        n_components=model.n_components_, n_nonzero=None, cutoff=cutoff, n_frequencies=model.n_frequencies_
+    )
+    methods = {OURS: dense}
+    if model.n_nonzero_ < n_series:
+        methods = {OURS: clone(dense).set_params(n_nonzero=model.n_nonzero_), "dynamic PCA on all series": dense}
+    methods[STATIC] = clone(dense).set_params(cutoff=0, n_frequencies="auto", band=None, causal=False)
+    fits = {name: method.fit(train) for name, method in methods.items()}
     rows = [(name, fit.n_components_, len(fit.support_), fit.score(test)) for name, fit in fits.items()]
     return pd.DataFrame(rows, columns=HELD_OUT_COLUMNS)
 

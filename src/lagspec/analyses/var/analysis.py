@@ -3,27 +3,40 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from lagspec.analyses.dataset import Dataset
 from lagspec.analyses.notes import noted_warnings
-from lagspec.analyses.var.structure import structure_of
-from lagspec.analyses.var.units import forecast_in_original_units
+from lagspec.analyses.var.model import check_names, fit_model
+from lagspec.analyses.var.units import forecast_in_original_units, history_of
+from lagspec.progress import stage
 from lagspec.var.estimator import VAR
-from lagspec.var.evaluation import Backtest
 from lagspec.var.forecast.predictor import Interval
 from lagspec.var.inference.edges import NetworkRefused
+from lagspec.var.scores import Backtest
+
+LONG_HORIZON = 12
+ROWS_PER_HORIZON = 20  # the backtest's fifth of the rows then holds four forecasts that do not overlap
 
 
 @dataclass(frozen=True)
 class VarResult:
-    """`edges` and `backtest` are a sentence that gives the cause where they could not be had."""
+    """A fit and all that is said of it.
+
+    Attributes
+    ----------
+    history, forecast : the series as read, and their forecasts with intervals of this `level`.
+    drawn : the series whose forecasts the user wants in the figure.
+    assumptions : sentences on the exogenous series' future.
+    edges, backtest : the results; or a sentence that gives the cause, where they could not be had.
+    """
 
     model: VAR
     history: pd.DataFrame
     forecast: Interval
     level: float
+    drawn: list[str] | None
+    assumptions: list[str]
     edges: pd.DataFrame | str
     fdr: float
     backtest: Backtest | str
@@ -33,50 +46,56 @@ class VarResult:
 
 def analyse(
     dataset: Dataset,
-    structure: Any = "sparse",
-    lags: int | str = "auto",
-    groups: dict[str, str] | None = None,
-    exog: list[str] | None = None,
     steps: int = 12,
     level: float = 0.95,
+    series: list[str] | None = None,
     fdr: float = 0.1,
+    horizons: list[int] | None = None,
     n_test: int | None = None,
     refit_every: int | None = None,
-    **options: Any,
+    **settings: Any,
 ) -> VarResult:
     """Fit, test, forecast and backtest a VAR.
 
     Parameters
     ----------
     dataset : the prepared data.
-    structure, groups : as for `structure_of`.
-    exog : the series that are predictors only.
     steps, level : the forecasts' length, and their intervals' coverage.
-    fdr : the network's false-discovery rate.
+    series : those whose forecasts are drawn; by default the first few.
+    fdr : as for `VAR.network`.
+    horizons : how many rows ahead the backtest forecasts; by default one, and a dozen if the rows allow.
     n_test, refit_every : as for `VAR.backtest`.
-    lags, **options : parameters of `VAR`.
+    **settings : as for `fit_model`.
     """
-    exog = exog or []
-    absent = [name for name in exog if name not in dataset.original]
-    if absent:
-        raise ValueError(f"exog names {absent}, which are not among the dataset's series.")
-    series = [frame.drop(columns=exog) for frame in dataset.recordings]
-    known = None
-    future = {}
-    if exog:
-        known = [frame[exog] for frame in dataset.recordings]
-        future = {"exog": np.tile(known[-1].mean(), (steps, 1))}
     with noted_warnings() as notes:
-        model = VAR(structure_of(structure, groups), lags, **options).fit(series, exog=known)
+        fitted = fit_model(dataset, **settings)
+        model = fitted.model
+        check_names("var.series", series or [], model.names_)
+        stage("testing the edges")
         try:
             edges = model.network(fdr)
         except NetworkRefused as refusal:
             edges = str(refusal)
-        forecast = forecast_in_original_units(dataset, model, steps, level, **future)
+        stage("forecasting")
+        forecast, assumptions = forecast_in_original_units(dataset, fitted, steps, level)
+        stage("backtesting, which fits the VAR several times more")
         try:
-            backtest: Backtest | str = model.backtest(series, n_test, refit_every=refit_every, exog=known)
+            backtest: Backtest | str = model.backtest(
+                fitted.series,
+                n_test,
+                horizon=horizons or _horizons(steps, len(fitted.series[-1])),
+                refit_every=refit_every,
+                exog=fitted.exog,
+            )
         except ValueError as error:
             backtest = str(error)
-    if exog:
-        notes.append("The forecasts hold the exogenous series at their means.")
-    return VarResult(model, dataset.original[model.names_], forecast, level, edges, fdr, backtest, groups, notes)
+    history = history_of(dataset, fitted)
+    groups = settings.get("groups")
+    return VarResult(model, history, forecast, level, series, assumptions, edges, fdr, backtest, groups, notes)
+
+
+def _horizons(steps: int, n_times: int) -> list[int]:
+    longest = min(steps, LONG_HORIZON)
+    if longest > 1 and n_times >= ROWS_PER_HORIZON * longest:
+        return [1, longest]
+    return [1]

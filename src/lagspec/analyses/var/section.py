@@ -1,106 +1,110 @@
 """The VAR's part of a dataset's page."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
+from lagspec.analyses.var.analysis import VarResult
+from lagspec.analyses.var.backtest_section import show_backtest
+from lagspec.analyses.var.model import most_influential
+from lagspec.analyses.var.shared import attach_model, begin_section, show_edges
+from lagspec.analyses.words import counted, listed
 from lagspec.plots.measures import plot_responses
-from lagspec.plots.network import plot_network
 from lagspec.plots.var import plot_coefficients, plot_forecast, plot_tuning
+from lagspec.progress import stage
 from lagspec.report.section import Section
+from lagspec.report.text import cell_text
+from lagspec.var.estimator import VAR
 
-if TYPE_CHECKING:
-    from lagspec.analyses.var.analysis import VarResult
-    from lagspec.var.estimator import VAR
-
-METHODS = {"var": "this VAR", "mean": "the mean", "last": "the last value", "ar": "each series' own autoregression"}
-NEGLIGIBLE_CHANGE = 0.005  # in squared error; it rounds to under 1%
-# Among more series than this, one that makes more than this share of the error hides how the others fare.
-FEW_SERIES = 5
-DOMINANT_SHARE = 0.3
+INTRODUCTION = (
+    "A vector autoregression (VAR) predicts each series from the last few rows, or lags, of all series. "
+    "Its plain rival is the autoregression (AR), which predicts each series from its own past alone."
+)
+DRAWN_SERIES = 6
+RECENT_ROWS = 60  # drawn before a forecast
+RESPONSE_STEPS = 12
+NAMED_NEIGHBOURS = 4
+MOST_COEFFICIENTS = 1_000_000  # a spreadsheet holds no more rows
 
 
 def section(result: VarResult) -> Section:
-    """The text, tables and figures of a result of `analyse`."""
-    page = Section("Vector autoregression")
-    for warning in result.warnings:
-        page.text(warning, warning=True)
-    page.text(". ".join(result.model.summary().split("\nLargest")[0].splitlines()) + ".")
-    _backtest(page, result)
-    _forecasts(page, result)
-    _network(page, result)
+    """The findings, tables and figures of a result of `analyse`."""
+    stage("drawing the VAR")
+    model = result.model
+    page = begin_section("Vector autoregression", INTRODUCTION, model, result.warnings)
+    page.finding(_choice(model))
+    gains = show_backtest(page, result.backtest, has_exog=bool(result.assumptions))
+    _forecasts(page, result, gains)
+    page.heading("Network")
+    page.text(
+        "An edge means that the source's past helps to predict the target, given all other series. "
+        "It does not prove a cause."
+    )
+    show_edges(page, result.edges, result.fdr, "edge")
     _coefficients(page, result)
-    _responses(page, result.model)
-    _tuning(page, result.model)
-    page.attachment("model.npz", result.model.save, "The fitted model, which lagspec.load opens:")
+    _responses(page, model)
+    _tuning(page, model)
+    attach_model(page, model)
     return page
 
 
-def _backtest(page: Section, result: VarResult) -> None:
-    page.heading("Against plain baselines")
-    if isinstance(result.backtest, str):
-        page.text(f"No backtest: {result.backtest}", warning=True)
-        return
-    scores = result.backtest.scores.rename(METHODS)
-    ours = scores["scaled_mse"].iloc[0]
-    rivals = scores["scaled_mse"].iloc[1:]
-    n_rows = len(result.backtest.errors["var"])
-    page.text(
-        f"One step ahead, over the last {n_rows} rows, this VAR's error is {_comparison(ours / rivals.min() - 1)} "
-        f"that of the best baseline, {rivals.idxmin()}."
-    )
-    by_series = result.backtest.by_series.dropna()
-    wins = (by_series["var"] < by_series["ar"]).sum()
-    page.text(f"It beats their own autoregression for {wins} of {len(by_series)} series.")
-    shares = by_series["var"] / by_series["var"].sum()
-    if len(shares) > FEW_SERIES and shares.max() > DOMINANT_SHARE:
-        page.text(f"{shares.idxmax()} alone makes {shares.max():.0%} of its average error; see the medians.")
-    page.table(
-        "backtest",
-        scores.rename_axis("method").reset_index(),
-        "Squared error over each series' variance, averaged; and R² against the mean. "
-        "Every fit and choice used earlier rows only.",
-    )
-    by_series = result.backtest.by_series.rename_axis("series").reset_index()
-    page.table("backtest_by_series", by_series, "The same for each series.", shown=0)
+def _choice(model: VAR) -> str:
+    n_series = len(model.names_)
+    n_links = np.sum(model.coefs_.any(axis=0) & ~np.eye(n_series, dtype=bool))
+    sources = f"a series from {n_links / n_series:.3g} of the others on average"
+    if n_links == 0:
+        sources = "no series from another"
+    elif n_links == n_series * (n_series - 1):
+        sources = "every series from all the others"
+    text = f"The model looks back {counted(model.lags_, 'row')}, and predicts {sources}."
+    for line in model.summary().splitlines():
+        if line.startswith("Chosen: "):
+            text += f" {line.partition('. ')[0]}."  # without its gain in tuning, as the backtest is the fair one
+    terms = model.process_.terms.describe()
+    if terms != "none":
+        text += f" The series have {terms}."
+    return text
 
 
-def _comparison(change: float) -> str:
-    if abs(change) < NEGLIGIBLE_CHANGE:
-        return "about the same as"
-    if change < 0:
-        return f"{-change:.1%} below"
-    return f"{change:.1%} above"
-
-
-def _forecasts(page: Section, result: VarResult) -> None:
+def _forecasts(page: Section, result: VarResult, gains: dict[str, str]) -> None:
     page.heading("Forecasts")
+    for assumption in result.assumptions:
+        page.text(assumption)
     forecast = result.forecast
+    names = forecast.mean.columns
     columns = {"forecast": forecast.mean, "lower": forecast.lower, "upper": forecast.upper}
     table = pd.DataFrame({name: frame.unstack() for name, frame in columns.items()}).rename_axis(["series", "time"])
-    caption = f"The first series, in their original units, with {result.level:.0%} intervals."
-    page.figure("forecast", plot_forecast(result.history, forecast), caption)
-    page.table("forecast", table.reset_index(), "Forecasts of every series, in the original units.", shown=6)
+    drawn = result.drawn or list(names[:DRAWN_SERIES])
+    caption = f"Forecasts in the original units, with {result.level:.0%} intervals."
+    if len(drawn) < len(names):
+        caption += " Any other series can be looked up above."
+    page.figure("forecast", plot_forecast(result.history, forecast, drawn, RECENT_ROWS), caption)
+    page.table("forecast", table, "Forecasts of every series, in the original units.", shown=6)
 
-
-def _network(page: Section, result: VarResult) -> None:
-    page.heading("Network")
-    edges = result.edges
-    if isinstance(edges, str):
-        page.text(f"No network is given. {edges}", warning=True)
-        return
-    page.text(
-        f"{len(edges)} of {edges.attrs['n_tests']} possible edges survive "
-        f"at a false-discovery rate of {result.fdr:.0%}. "
-        "An edge means that the source's past helps to predict the target, given all other series; "
-        "it does not prove a cause."
+    neighbours = _neighbours(result.edges)
+    notes = {}
+    for name in names:
+        expected, lower, upper = (cell_text(frame[name].iloc[0]) for frame in columns.values())
+        sentences = [f"Next: {expected} ({lower} to {upper}).", gains.get(name), *neighbours.get(name, [])]
+        notes[name] = " ".join(filter(None, sentences))
+    lines = {"observed": result.history.tail(RECENT_ROWS), "forecast": forecast.mean}
+    page.view(
+        f"Forecast, with a {result.level:.0%} interval", lines, band=(forecast.lower, forecast.upper), notes=notes
     )
-    if len(edges):
-        page.figure("network", plot_network(edges), "The surest edges. Arrows run from source to target.")
-    page.table("network", edges, "Edges, surest first.")
+
+
+def _neighbours(edges: pd.DataFrame | str) -> dict[str, list[str]]:
+    """For each series, sentences on the surest edges into it and out of it."""
+    if isinstance(edges, str):
+        return {}
+    pairs = edges.drop_duplicates(["source", "target"])
+    sentences: dict[str, list[str]] = {}
+    for end, other_end, verb in (("target", "source", "It follows"), ("source", "target", "It leads")):
+        for name, others in pairs.groupby(end, sort=False)[other_end]:
+            named = list(others.iloc[:NAMED_NEIGHBOURS])
+            if len(others) > len(named):
+                named.append(f"{len(others) - len(named)} more")
+            sentences.setdefault(name, []).append(f"{verb} {listed(named)}.")
+    return sentences
 
 
 def _coefficients(page: Section, result: VarResult) -> None:
@@ -109,23 +113,32 @@ def _coefficients(page: Section, result: VarResult) -> None:
     caption = "Coefficients as fitted. They are not tests; the network is."
     page.figure("coefficients", plot_coefficients(model, result.groups), caption)
     lag, target, source = np.nonzero(model.coefs_)
+    caption = "The non-zero coefficients, in the transformed series' units."
+    if len(lag) > MOST_COEFFICIENTS:
+        sizes = np.abs(model.coefs_[lag, target, source]) * model.scale_[source] / model.scale_[target]
+        kept = np.sort(np.argpartition(-sizes, MOST_COEFFICIENTS)[:MOST_COEFFICIENTS])
+        lag, target, source = np.array([lag, target, source])[:, kept]
+        caption = "The largest coefficients for their series' scale. The saved model has all."
     columns = {
-        "source": model.names_[source],
-        "target": model.names_[target],
+        "source": pd.Categorical.from_codes(source, model.names_),
+        "target": pd.Categorical.from_codes(target, model.names_),
         "lag": lag + 1,
         "coefficient": model.coefs_[lag, target, source],
     }
-    caption = "The non-zero coefficients, in the transformed series' units."
     page.table("coefficients", pd.DataFrame(columns), caption, shown=0)
 
 
 def _responses(page: Section, model: VAR) -> None:
-    effects = np.abs(model.coefs_).sum(axis=0) * model.scale_ / model.scale_[:, None]
-    np.fill_diagonal(effects, 0)
-    if effects.any():
-        shock = model.names_[effects.sum(axis=0).argmax()]
-        caption = "A typical shock to the series that moves the others most, in the transformed units."
-        page.figure("responses", plot_responses(model, shock), caption)
+    if np.count_nonzero(model.coefs_) == np.count_nonzero(model.coefs_.diagonal(axis1=1, axis2=2)):
+        return
+    shock = most_influential(model)
+    responses = model.impulse_response(RESPONSE_STEPS, "generalized", shocks=[shock])[:, :, 0]
+    table = pd.DataFrame(responses, columns=model.names_).rename_axis("step")
+    caption = (
+        "A typical shock to the series that moves the others most, in the transformed units. "
+        "The analysis named responses gives bands, for any shock."
+    )
+    page.figure("responses", plot_responses(model, shock, RESPONSE_STEPS, level=None), caption, table)
 
 
 def _tuning(page: Section, model: VAR) -> None:

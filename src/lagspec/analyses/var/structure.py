@@ -20,14 +20,10 @@ def structure_of(setting: str | dict[str, Any] | None, groups: dict[str, str] | 
     -------
     A structure or a sum of them, or None.
     """
-    parameters = setting if isinstance(setting, dict) else {setting: None}
-    structures = []
-    for name, given in parameters.items():
-        for structure in as_structures(name):
-            structure = structure.replace(**(given or {}))
-            if isinstance(structure, GroupSparse):
-                structure = structure.replace(groups=groups)
-            structures.append(structure)
+    structures = [
+        structure.replace(groups=groups) if isinstance(structure, GroupSparse) else structure
+        for structure in as_structures(setting)
+    ]
     if not structures:
         return None
     return reduce(add, structures)

@@ -1,0 +1,1 @@
+"""Impulse responses of a dataset's VAR, with bands, and their section of the page."""
