@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from lagspec.spectral.estimator import DynamicPCA
     from lagspec.storage import load
     from lagspec.var.estimator import VAR
+    from lagspec.var.inference.discoveries import NetworkRefused
+    from lagspec.var.inference.groups import group_network
     from lagspec.var.process import VARProcess
 
 __all__ = [
@@ -17,10 +19,12 @@ __all__ = [
     "DynamicPCA",
     "GroupSparse",
     "LowRank",
+    "NetworkRefused",
     "Ridge",
     "RobustPCA",
     "Sparse",
     "VARProcess",
+    "group_network",
     "load",
     "read_series",
 ]
@@ -35,6 +39,8 @@ _HOMES = {
     "GroupSparse": "optim.structures",
     "LowRank": "optim.structures",
     "VARProcess": "var.process",
+    "NetworkRefused": "var.inference.discoveries",
+    "group_network": "var.inference.groups",
     "load": "storage",
     "read_series": "data.table",
 }

@@ -90,15 +90,20 @@ def test_gaps_constants_and_units_do_not_matter(rng):
 
 
 @pytest.mark.parametrize("n_rows", [5, 10, 25])
-def test_short_recordings_with_their_own_means_give_the_true_own_lag(n_rows, rng):
-    alike = autoregression([0.4], (n_rows, 200, 20), rng).transpose(1, 0, 2)
-    recordings = alike + 2 * rng.standard_normal((200, 1, 20))
+@pytest.mark.parametrize("common", [0, 1])
+def test_short_recordings_with_their_own_means_give_the_true_own_lag(n_rows, common, rng):
+    own_lags = []
+    for _ in range(5):  # with five rows, one estimate has a standard error of 0.02
+        alike = autoregression([0.4], (n_rows, 200, 21), rng).transpose(1, 0, 2)
+        alike = alike[:, :, 1:] + common * alike[:, :, :1]
+        recordings = alike + 2 * rng.standard_normal((200, 1, 20))
+        levelled = recordings - recording_levels(as_recordings(recordings))[:, None]
+        levelled -= levelled.mean(axis=(0, 1))
+        coef = np.linalg.lstsq(levelled[:, :-1].reshape(-1, 20), levelled[:, 1:].reshape(-1, 20))[0]
+        own_lags.append(coef.diagonal().mean())
+    assert np.mean(own_lags) == pytest.approx(0.4, abs=0.03)
     assert levels_differ(as_recordings(recordings))
     assert not levels_differ(as_recordings(alike))
-    levelled = recordings - recording_levels(as_recordings(recordings))[:, None]
-    levelled -= levelled.mean(axis=(0, 1))
-    coef = np.linalg.lstsq(levelled[:, :-1].reshape(-1, 20), levelled[:, 1:].reshape(-1, 20))[0]
-    assert coef.diagonal().mean() == pytest.approx(0.4, abs=0.03)
 
 
 def test_a_trend_that_runs_through_recordings_is_no_difference_in_level(rng):

@@ -72,7 +72,7 @@ def sparse_error(random: Random, d: int, n: int, density: float, entries: str) -
         Our relative error "ee"; and on the series that `lasso_cv` fits, our "sampled_ee" and its "lasso_cv_ee".
     """
     rng = random(d, n, density, entries)
-    truth = _transition(d, density, entries, rng)
+    truth = transition(d, density, entries, rng)
     series = models.sample_var(truth, n + 1, rng)
     ours = VAR().fit(series).coefs_[0]
     theirs = lasso_cv(series[:-1], series[1:])
@@ -114,7 +114,7 @@ def inference(random: Random, d: int, n: int, density: float, noise: str) -> Row
         The false-discovery proportion "fdr" and the "power" at a nominal 10%, and the "coverage" of 95% intervals.
     """
     rng = random(d, n, density, noise)
-    truth = _transition(d, density, "even", rng)
+    truth = transition(d, density, "even", rng)
     series = models.sample_var(truth, n + FORECAST_STEPS, rng, noise)
     model = VAR().fit(series[:n])
 
@@ -183,7 +183,8 @@ def recovery(random: Random, noise: float) -> Rows:
     return measured({"error": models.relative_error(RobustPCA().fit(truth + errors).low_rank_, truth)})
 
 
-def _transition(n_series: int, density: float, entries: str, rng: np.random.Generator) -> np.ndarray:
+def transition(n_series: int, density: float, entries: str, rng: np.random.Generator) -> np.ndarray:
+    """A sparse matrix with "gaussian" entries, many of them tiny, or "even" ones, within a factor of 2 in size."""
     matrix = models.sparse_matrix(n_series, density, rng)
     if entries == "gaussian":
         return matrix

@@ -11,8 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from lagspec.checks import DataWarning
-from lagspec.optim.structures import GroupSparse, Sparse
+from lagspec.checks import DataWarning, one_of
 from lagspec.storage import write_model
 from lagspec.var.bands.interval import ResponseInterval, response_interval
 from lagspec.var.baselines import Autoregression, LastValue, Mean
@@ -20,7 +19,9 @@ from lagspec.var.estimate import Estimate
 from lagspec.var.evaluation import Forecaster, backtest
 from lagspec.var.fitting import fit_var
 from lagspec.var.forecast.predictor import Interval, Predictor
-from lagspec.var.inference.edges import edges
+from lagspec.var.inference.discoveries import check_fdr
+from lagspec.var.inference.edges import Whitened, lagged_edges
+from lagspec.var.inference.instantaneous import instantaneous_edges
 from lagspec.var.measures.spectra import Spectra
 from lagspec.var.process import VARProcess
 from lagspec.var.rolling import rolling_connectedness
@@ -326,17 +327,59 @@ class VAR(BaseEstimator):
         self._warn_if_unstable("spectra")
         return self.process_.power_spectrum(frequencies, sampling_rate)
 
-    def network(self, fdr: float = 0.1, *, self_loops: bool = False) -> pd.DataFrame:
-        """Granger edges at this false-discovery rate: source, target, lag, weight (debiased) and p_value.
+    def network(self, fdr: float = 0.1, *, by: str = "lag", self_loops: bool = False) -> pd.DataFrame:
+        """The Granger edges: which series' past helps to predict which other series, given all the rest.
 
-        Raises `NetworkRefused` where no valid test exists. `fdr=1` lists every test.
+        The tests run their own regression on the training data, so they do not depend on the structure or the penalty.
+        They allow for trends, seasons and each recording's mean, and take more lags where the data need them.
+
+        Parameters
+        ----------
+        fdr : float
+            The false-discovery rate. With 1, every test is listed.
+        by : {"lag", "pair"}
+            Whether each lag of a pair is tested by itself, or all together.
+        self_loops : bool
+            Whether a series' own lags are tested too.
+
+        Returns
+        -------
+        DataFrame
+            With the columns source, target, lag, weight (unshrunk, in the data's units) and p_value, strongest evidence
+            first. A pair has the lag and weight of its surest lag. `attrs` holds "n_tests", the "lags" that were
+            tested, and the "untested" series.
+
+        Raises
+        ------
+        NetworkRefused
+            If the data allow no valid test.
         """
-        estimate = self._estimate("network")
-        if not 0 < fdr <= 1:
-            raise ValueError(f"fdr must be above 0 and at most 1, not {fdr!r}.")
-        structures = estimate.solved.structures
-        is_sparse = bool(structures) and all(isinstance(member, Sparse | GroupSparse) for member in structures)
-        return edges(estimate.design, estimate.coef, is_sparse, self.names_, fdr, self_loops)
+        check_fdr(fdr)
+        one_of("by", by, ("lag", "pair"))
+        return lagged_edges(self._whitened("network"), fdr, by, self_loops)
+
+    def instantaneous_network(self, fdr: float = 0.1) -> pd.DataFrame:
+        """The links within one step: pairs whose shocks are correlated, given the past and all the other shocks.
+
+        Parameters
+        ----------
+        fdr : float
+            As for `network`, whose refusals and `attrs` it shares.
+
+        Returns
+        -------
+        DataFrame
+            With the columns source, target, weight (the partial correlation) and p_value. A link has no direction,
+            and each pair comes once.
+        """
+        check_fdr(fdr)
+        return instantaneous_edges(self._whitened("instantaneous_network"), fdr)
+
+    def _whitened(self, method: str) -> Whitened:
+        sample = self._estimate(method).sample()
+        # Lags that were chosen to forecast may be many and heavily shrunk, so the tests choose their own.
+        lags = 1 if self.lags == "auto" else self.lags_
+        return Whitened.of(sample, lags, self.lags_, self.trend, self.seasons)
 
     def backtest(
         self,

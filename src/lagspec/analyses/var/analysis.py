@@ -12,7 +12,7 @@ from lagspec.analyses.var.units import forecast_in_original_units, history_of
 from lagspec.progress import stage
 from lagspec.var.estimator import VAR
 from lagspec.var.forecast.predictor import Interval
-from lagspec.var.inference.edges import NetworkRefused
+from lagspec.var.inference.discoveries import NetworkRefused
 from lagspec.var.scores import Backtest
 
 LONG_HORIZON = 12

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from lagspec.clock import as_dates
+
 # The cycles of the calendar, in each unit of dated rows.
 CALENDAR = {
     "days": {"daily": 1.0, "weekly": 7.0, "monthly": 365.2425 / 12, "yearly": 365.2425},
@@ -50,13 +52,11 @@ class Axis:
         if _is_dated(times[0]) and usual >= SHORTEST_MONTHLY_STEP:
             unit = "months"
             step = round(step / CALENDAR["days"]["monthly"])
-        origin = min(_count(index[:1], unit)[0] for index in times)
+        origin = min(_count(index, unit)[0] for index in times)
         return cls(unit, float(origin), float(step))
 
     def steps(self, times: pd.Index) -> np.ndarray:
         """How many steps each label lies after the origin, shape (len(times),)."""
-        if self.unit in CALENDAR and _unit(times) != "days":
-            raise ValueError("The trend and seasons were fitted by date, so these rows need dates too.")
         if self.unit == "numbers" and not pd.api.types.is_numeric_dtype(times):
             raise ValueError("The trend and seasons were fitted on numbered rows, so these rows need numbers too.")
         return (_count(times, self.unit) - self.origin) / self.step
@@ -74,13 +74,14 @@ class Axis:
 
 def wall_clock(times: pd.Index) -> pd.DatetimeIndex:
     """Dates or periods as local times: daily habits follow the clock on the wall through daylight saving."""
-    if isinstance(times, pd.PeriodIndex):
-        return times.to_timestamp()
-    return times.tz_localize(None)
+    dates = as_dates(times)
+    if dates is None:
+        raise ValueError("The trend and seasons were fitted by date, so these rows need dates too.")
+    return dates.tz_localize(None)
 
 
 def _is_dated(times: pd.Index) -> bool:
-    return isinstance(times, pd.DatetimeIndex | pd.PeriodIndex)
+    return as_dates(times) is not None
 
 
 def _unit(times: pd.Index) -> str:

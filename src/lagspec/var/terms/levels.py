@@ -23,8 +23,12 @@ MOST_PREDICTORS = 500
 MEMORY = 60
 # The pilot keeps the effects between series that are this many standard errors from zero.
 CLEAR_RATIO = 3.5
+# Own lags within this many plain standard errors of the series' mean are taken to equal it.
+NOISE_RATIO = 2.5
 # The pilot's correction converges in a few steps, unless recordings are short and persistent.
 MOST_STEPS = 30
+# Effects between series get only a few steps, as more would magnify their noise.
+EDGE_STEPS = 3
 # The pilot is kept this far inside the unit circle, where the chance part of a mean would be infinite.
 LARGEST_ROOT = 0.99
 
@@ -150,30 +154,48 @@ def _pilot(moments: np.ndarray, counts: np.ndarray, lags: int, is_full: bool) ->
     """Least squares with an intercept for each recording, corrected for its bias (Breitung et al. 2022).
 
     `moments` are those of the targets and their lags, centred in each recording, and `counts` are the recordings'
-    numbers of rows. Unless `is_full`, each series is regressed on its own lags alone. Returns the coefficients that
-    stand out from their noise, and their `lost_products`.
+    numbers of rows. Returns each series' own lags with, if `is_full`, the effects between series that stand out from
+    their noise; and the `lost_products` of those coefficients.
     """
     n_series = len(moments) // (lags + 1)
     is_own = np.tile(np.eye(n_series, dtype=bool), lags)
     energy = moments[:n_series, :n_series]
     cross = moments[:n_series, n_series:]
-    gram = moments[n_series:, n_series:]
-    allowed = is_own | is_full
-    inverse = np.linalg.inv(gram * np.tile(allowed, (lags, 1)) + 1e-8 * counts.sum() * np.eye(len(gram)))
+    gram = moments[n_series:, n_series:] + 1e-8 * counts.sum() * np.eye(n_series * lags)
     # Entry h adds up, over the recordings, the share of rows that lie more than h after the first.
     overlaps = (1 - np.arange(1, min(counts.max(), MEMORY) + 1)[:, None] / counts).clip(0).sum(axis=1)
     spare = counts.sum() - len(counts)
-    errors = np.sqrt(np.outer(energy.diagonal(), inverse.diagonal()) / spare)
-    coef = (cross * allowed) @ inverse
+
+    def bias_of(coef: np.ndarray) -> np.ndarray:
+        noise = (energy - coef @ cross.T - cross @ coef.T + coef @ gram @ coef.T) / spare
+        return lost_products(coef, noise, overlaps)
+
+    inverse = np.linalg.inv(gram * np.tile(is_own, (lags, 1)))
+    coef = np.zeros(cross.shape)
+    bias = np.zeros(cross.shape)
     for _ in range(MOST_STEPS):
-        clear = _stable(coef * (is_own | (np.abs(coef) > CLEAR_RATIO * errors)))
-        noise = (energy - clear @ cross.T - cross @ clear.T + clear @ gram @ clear.T) / spare
-        bias = lost_products(clear, noise, overlaps)
-        previous = coef
-        coef = ((cross + bias) * allowed) @ inverse
-        if np.abs(coef - previous).max() < 1e-3:
+        own = (((cross + bias) * is_own) @ inverse)[is_own].reshape(n_series, lags)
+        # Short recordings tell own lags poorly, and an overestimate feeds on its own correction. So differences
+        # between series are kept only as far as they exceed their noise.
+        departures = own - own.mean(axis=0)
+        own -= departures * np.minimum(NOISE_RATIO**2 / spare / (np.square(departures) + 1e-12), 1)
+        own /= np.maximum(own.sum(axis=1, keepdims=True) / LARGEST_ROOT, 1)
+        change = np.abs(own.ravel() - coef[is_own]).max()
+        coef[is_own] = own.ravel()
+        bias = bias_of(coef)
+        if change < 1e-3:
             break
-    return clear, bias
+    if is_full:
+        inverse = np.linalg.inv(gram)
+        dense = (cross + bias) @ inverse
+        is_clear = np.square(dense) > CLEAR_RATIO**2 * np.outer(energy.diagonal(), inverse.diagonal()) / spare
+        for _ in range(EDGE_STEPS):
+            for series in np.flatnonzero((is_clear & ~is_own).any(axis=1)):
+                used = is_own[series] | is_clear[series]
+                coef[series, used] = np.linalg.solve(gram[np.ix_(used, used)], (cross + bias)[series, used])
+            bias = bias_of(coef)
+    coef = _stable(coef)
+    return coef, bias_of(coef)
 
 
 def lost_products(coef: np.ndarray, noise: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
@@ -184,7 +206,7 @@ def lost_products(coef: np.ndarray, noise: np.ndarray, overlaps: np.ndarray) -> 
     Parameters
     ----------
     coef : ndarray, shape (n_series, lags * n_series)
-        [A₁ … A_lags].
+        [A₁ … A_lags], of series with unit variance.
     noise : ndarray, shape (n_series, n_series)
         The noise covariance.
     overlaps : ndarray
@@ -200,8 +222,11 @@ def lost_products(coef: np.ndarray, noise: np.ndarray, overlaps: np.ndarray) -> 
     for overlap in overlaps:
         lost += overlap * state
         state = np.vstack([sparse_product(coef, state), state[:-n_series]])
-        if np.abs(state).max() < 1e-3 * noise.max():
+        size = np.abs(state).max()
+        if size <= 1e-3 * noise.max():
             break
+        # No shock can covary with a series of unit variance by more than this, whatever explosive estimates say.
+        state *= min(1, max(noise.max(), np.sqrt(noise.max())) / size)
     return lost.T
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lagspec.clock import as_dates
 from lagspec.series import Recordings
 from lagspec.var.terms.axis import Axis, wall_clock
 from lagspec.var.terms.columns import Season, Terms
@@ -139,7 +140,7 @@ def _next_wave(evidence: Evidence, terms: Terms, finds_periods: bool) -> tuple[f
 
 def _with_wave(terms: Terms, period: float, harmonic: int, series: Recordings) -> Terms:
     """The terms with one more wave. In daily rows, any weekly wave stands for a level on each weekday."""
-    if terms.axis.is_daily and np.isclose(period, 7, rtol=1e-3) and hasattr(series.times[0], "day_of_week"):
+    if terms.axis.is_daily and np.isclose(period, 7, rtol=1e-3) and as_dates(series.times[0]) is not None:
         days = np.unique(np.concatenate([wall_clock(index).day_of_week for index in series.times]))
         return replace(terms, weekdays=tuple(days[1:].tolist()))
     harmonics = {harmonic}

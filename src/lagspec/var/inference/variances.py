@@ -1,0 +1,58 @@
+"""The variance of a sum of products of two series, when they are unrelated but may be anything else."""
+
+import numpy as np
+from scipy import fft
+
+
+def product_variances(left: np.ndarray, right: np.ndarray, shift: np.ndarray, seen: np.ndarray | None) -> np.ndarray:
+    """The variance of Σₜ leftₜᵢ rightₜⱼ for every i and j, as the largest of three estimates.
+
+    Each estimate guards against what the others miss. The sum of the squared products is large when a few rows make
+    the sum, as with shared volatility or rare events that coincide. The same sum over frequencies is large when a few
+    frequencies make it, as with a shared rhythm, drift or shift. And the product of the variances stays large when
+    rare events happen never to coincide, where the first estimate collapses.
+
+    Parameters
+    ----------
+    left : ndarray, shape (n_rows, n_left)
+    right : ndarray, shape (n_rows, n_right)
+    shift : ndarray, shape (n_left, n_right)
+        The multiple of each right column that a fit has taken out of each left one. Rows that stand out in the right
+        column are the ones that such a fit explains away, so they are weighed with it put back.
+    seen : ndarray of bool, shaped as `left`, or None
+        Where `left` was observed. It is zero elsewhere.
+
+    Returns
+    -------
+    ndarray, shape (n_left, n_right)
+    """
+    weights = np.ones((len(left), 1)) if seen is None else seen.astype(float)
+    counts = np.maximum(weights.sum(axis=0), 1)[:, None]
+    left_squares = np.square(left)
+    right_squares = np.square(right)
+    energy = weights.T @ right_squares
+    plain = left_squares.sum(axis=0)[:, None] / counts * energy
+
+    # A Gaussian column's fourth moment is three times its squared variance. Only the excess marks rare events.
+    excess = np.maximum(weights.T @ np.square(right_squares) - 3 * np.square(energy) / counts, 0)
+    over_rows = rough_product(left_squares, right_squares) + np.square(shift) * excess
+    over_rows += 2 * shift * rough_product(left, right_squares * right)
+
+    left_power = _periodogram(left)
+    over_frequencies = plain * (left_power.T @ _periodogram(right)) / len(left_power)
+    return np.maximum(np.maximum(plain, over_rows), over_frequencies)
+
+
+def rough_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """leftᵀ right to six digits, which is plenty for a variance, in half the time."""
+    left_units = np.maximum(np.abs(left).max(axis=0), 1e-150)
+    right_units = np.maximum(np.abs(right).max(axis=0), 1e-150)
+    product = (left / left_units).astype(np.float32).T @ (right / right_units).astype(np.float32)
+    return product * np.outer(left_units, right_units)
+
+
+def _periodogram(values: np.ndarray) -> np.ndarray:
+    """Each column's power at each frequency, with a mean of one."""
+    length = fft.next_fast_len(len(values), real=True)
+    power = np.square(np.abs(fft.rfft(values.astype(np.float32), length, axis=0)))
+    return power / np.maximum(power.mean(axis=0), 1e-30)
