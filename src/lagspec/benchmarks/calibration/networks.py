@@ -53,7 +53,7 @@ class Trial:
             cells = np.column_stack([edges["lag"] - 1, edges["target"], edges["source"]])
         else:
             cells = edges[["target", "source"]].to_numpy()
-            truth = truth.any(axis=0)
+            truth = np.abs(truth).sum(axis=0)
         real = set(map(tuple, np.argwhere(truth)))
         found = set(map(tuple, cells))
         return {
