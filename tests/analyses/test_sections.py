@@ -39,8 +39,9 @@ def made(tmp_path, monkeypatch):
     return make
 
 
-def test_the_vars_findings_name_its_edge_and_its_gain(made, tmp_path):
-    findings, table = made("var", CHAIN.simulate(800, random_state=0), var={"lags": 1, "fdr": 0.01})
+@pytest.mark.parametrize("by", ["lag", "pair"])
+def test_the_vars_findings_name_its_edge_and_its_gain(by, made, tmp_path):
+    findings, table = made("var", CHAIN.simulate(800, random_state=0), var={"lags": 1, "by": by, "fdr": 0.01})
     assert "The surest: a → b." in findings
     assert "the VAR beats the autoregression" in findings
     assert table("gains").query("horizon == 1").set_index("series")["beyond_chance"]["b"]
@@ -82,6 +83,23 @@ def test_a_rhythm_is_found_in_hertz_with_its_source(made):
     assert "links are a → b" in findings
     power = table("power").set_index("frequency")
     assert np.median(power / table("welch").set_index("frequency").to_numpy()) == pytest.approx(1, abs=0.1)
+
+
+def test_a_link_within_a_row(made):
+    entry = {"var": {"lags": 1}, "instantaneous_network": {"fdr": 0.01}}
+    findings, table = made("instantaneous_network", CHAIN.simulate(800, random_state=0), **entry)
+    assert "1 link" in findings
+    assert set(table("network").iloc[0][["source", "target"]]) == {"b", "c"}
+
+
+@pytest.mark.parametrize("options", [{}, {"groups": {"with": "with_*", "without": ["without_*"]}}])
+def test_an_edge_of_one_group(options, made):
+    apart = VARProcess(np.diag([0.5, 0.2, 0.3]), names=list("abc"))
+    frames = {f"with_{k}": CHAIN.simulate(200, random_state=k) for k in range(10)}
+    frames |= {f"without_{k}": apart.simulate(200, random_state=10 + k) for k in range(10)}
+    findings, _ = made("group_network", frames, group_network=options)
+    assert "The surest: a → b" in findings
+    assert ("with (10) and without (10)" in findings) == bool(options)
 
 
 def test_the_components_that_are_scored_are_those_that_are_reported(made, tmp_path, rng):

@@ -193,6 +193,7 @@ properties:
             level: *share
             series: *names
             fdr: &fdr {type: number, exclusiveMinimum: 0, maximum: 1}
+            by: {enum: [lag, pair]}
             horizons: {type: array, minItems: 1, uniqueItems: true, items: *steps}
             n_test: *count
             refit_every: *count
@@ -230,6 +231,17 @@ properties:
             series: *names
             highest: *positive
             sampling_rate: *positive
+        instantaneous_network: {type: [object, "null"], additionalProperties: false, properties: {fdr: *fdr}}
+        group_network:
+          type: [object, "null"]
+          additionalProperties: false
+          properties:
+            fdr: *fdr
+            groups:
+              type: object
+              minProperties: 2
+              maxProperties: 2
+              additionalProperties: {type: [string, array], items: *text}
         dca:
           type: object
           additionalProperties: false

@@ -10,10 +10,19 @@ from lagspec.data.table.suffixes import is_table_file
 Entry = dict[str, Any]
 
 # Each is a package in lagspec.analyses. They stand in the order of the page.
-ANALYSES = ("var", "responses", "connectedness", "spectral", "dca", "background")
+ANALYSES = (
+    "var",
+    "responses",
+    "connectedness",
+    "spectral",
+    "instantaneous_network",
+    "group_network",
+    "dca",
+    "background",
+)
 # These are results of the entry's VAR, so they need the settings under `var` too, less those of its own section.
-OF_THE_VAR = ("responses", "connectedness", "spectral")
-VAR_SECTION_KEYS = ("steps", "level", "series", "fdr", "n_test", "refit_every", "horizons")
+OF_THE_VAR = ("responses", "connectedness", "spectral", "instantaneous_network")
+VAR_SECTION_KEYS = ("steps", "level", "series", "fdr", "by", "n_test", "refit_every", "horizons")
 
 VIDEOS = (".avi", ".mp4", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".m4v", ".wmv", ".gif")
 FRAMES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")

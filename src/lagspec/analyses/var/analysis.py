@@ -50,6 +50,7 @@ def analyse(
     level: float = 0.95,
     series: list[str] | None = None,
     fdr: float = 0.1,
+    by: str = "lag",
     horizons: list[int] | None = None,
     n_test: int | None = None,
     refit_every: int | None = None,
@@ -62,7 +63,7 @@ def analyse(
     dataset : the prepared data.
     steps, level : the forecasts' length, and their intervals' coverage.
     series : those whose forecasts are drawn; by default the first few.
-    fdr : as for `VAR.network`.
+    fdr, by : as for `VAR.network`.
     horizons : how many rows ahead the backtest forecasts; by default one, and a dozen if the rows allow.
     n_test, refit_every : as for `VAR.backtest`.
     **settings : as for `fit_model`.
@@ -73,7 +74,7 @@ def analyse(
         check_names("var.series", series or [], model.names_)
         stage("testing the edges")
         try:
-            edges = model.network(fdr)
+            edges = model.network(fdr, by=by)
         except NetworkRefused as refusal:
             edges = str(refusal)
         stage("forecasting")

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from lagspec.analyses.words import counted, pairs_in_words, surest_pairs
+from lagspec.checks import some
 from lagspec.plots.network import plot_network
 from lagspec.report.section import Section
 from lagspec.var.estimator import VAR
@@ -24,7 +25,7 @@ def attach_model(page: Section, model: VAR) -> None:
     page.attachment("model.npz", model.save, "The fitted model, which lagspec.load opens:")
 
 
-def show_edges(page: Section, edges: pd.DataFrame | str, fdr: float, noun: str, is_directed: bool = True) -> None:
+def show_edges(page: Section, edges: pd.DataFrame | str, fdr: float, noun: str) -> None:
     """Add a network's finding, figure and table.
 
     Parameters
@@ -37,6 +38,7 @@ def show_edges(page: Section, edges: pd.DataFrame | str, fdr: float, noun: str, 
         page.finding("No network is given, as no test would be valid.")
         page.text(f"No network is given. {edges}", warning=True)
         return
+    is_directed = edges.attrs.get("directed", True)
     rate = f"at a false-discovery rate of {fdr:.0%}"
     if edges.empty:
         page.finding(f"No {noun} is found {rate}.")
@@ -47,8 +49,11 @@ def show_edges(page: Section, edges: pd.DataFrame | str, fdr: float, noun: str, 
         f"{len(edges)} of {edges.attrs['n_tests']} tests pass. "
         f"On average, at most {fdr:.0%} of those that pass are expected to be false."
     )
-    for note in edges.attrs.get("notes", []):
-        page.text(note)
+    if "lags" in edges.attrs:
+        page.text(f"The tests allow for {counted(edges.attrs['lags'], 'lag')}, which they choose for themselves.")
+    untested = edges.attrs.get("untested")
+    if untested:
+        page.text(f"No valid test exists for these series: {some(untested, 20)}.")
     if len(edges):
         caption = "The surest edges. Arrows run from source to target." if is_directed else "The surest links."
         page.figure("network", plot_network(edges), caption)

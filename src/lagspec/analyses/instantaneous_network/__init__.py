@@ -1,0 +1,1 @@
+"""Links between series within one row, and their section of the page."""
