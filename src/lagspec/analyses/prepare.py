@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lagspec.analyses.codes import read_codes
 from lagspec.analyses.dataset import Dataset
 from lagspec.analyses.patterns import continued
 from lagspec.analyses.times import between, with_dates
 from lagspec.checks import some
 from lagspec.clock import describe
+from lagspec.data.codes import read_codes
 from lagspec.data.table import read_recordings
 from lagspec.data.transforms import Steps, apply_steps, steps_by_series
 from lagspec.progress import stage
