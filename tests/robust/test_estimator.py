@@ -2,11 +2,13 @@ import tracemalloc
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from lagspec import LowRank, RobustPCA, Sparse
+from lagspec.benchmarks.calibration.recovery import RECOVERABLE, TOO_HARD, Design, recover
 from lagspec.papers.var.models import relative_error
 
 
@@ -28,8 +30,10 @@ def test_exact_recovery_whatever_the_size_of_the_errors(size, rng):
 def test_error_under_noise_is_near_that_of_knowing_the_outliers(noise, rng):
     truth, matrix = corrupted(rng)
     fit = RobustPCA().fit(matrix + noise * rng.standard_normal(matrix.shape))
-    assert np.linalg.norm(fit.low_rank_ - truth) < 2 * noise * (10 * 1000) ** 0.5
-    assert fit.noise_ == pytest.approx(noise, rel=0.3)
+    assert (fit.rank_, fit.converged_) == (10, True)
+    assert not fit.sparse_[matrix == truth].any()
+    assert np.linalg.norm(fit.low_rank_ - truth) < 1.2 * noise * (10 * 1000) ** 0.5
+    assert fit.noise_ == pytest.approx(noise, rel=0.1)
 
 
 def test_missing_entries_are_filled(rng):
@@ -65,6 +69,7 @@ def test_a_tall_matrix_needs_a_small_multiple_of_its_memory(rng):
 @pytest.mark.parametrize("matrix", [np.zeros((5, 7)), np.full((20, 9), 3), np.eye(30), np.arange(6.0)[None], [[2.0]]])
 def test_degenerate_matrices_add_up(matrix):
     fit = RobustPCA().fit(matrix)
+    assert fit.converged_
     assert_allclose(fit.low_rank_ + fit.sparse_, matrix, atol=1e-4)
 
 
@@ -87,5 +92,90 @@ def test_failures_are_named(rng):
             RobustPCA().fit(matrix)
     with pytest.raises(ValueError, match="radius or alpha"):
         RobustPCA(Sparse() + LowRank()).fit(np.eye(3))
-    with pytest.warns(ConvergenceWarning):
+    with pytest.raises(ValueError, match="'name' do not hold"):
+        RobustPCA().fit(pd.DataFrame({"x": [1, 2], "name": ["a", "b"]}))
+    with pytest.raises(ValueError, match="tol must"):
+        RobustPCA(tol=-1).fit(np.eye(3))
+    with pytest.warns(ConvergenceWarning, match="2 iterations"):
         RobustPCA(max_iter=2).fit(corrupted(rng, (50, 50), 2)[1])
+
+
+@pytest.mark.parametrize("design", RECOVERABLE)
+def test_awkward_matrices_are_recovered(design, rng):
+    assert recover(RECOVERABLE[design], rng)["recovery"] == 1
+
+
+@pytest.mark.parametrize("design", TOO_HARD)
+def test_a_matrix_that_cannot_be_recovered_says_so(design, rng):
+    truth, matrix = TOO_HARD[design].draw(rng)
+    with pytest.warns(ConvergenceWarning):
+        fit = RobustPCA().fit(matrix)
+    assert not relative_error(fit.low_rank_, truth) < 1e-5
+    assert not fit.converged_
+
+
+@pytest.mark.parametrize("design", [Design((2000, 12), 3), Design((12, 2000), 3), Design((300, 100), 3, missing=0.7)])
+def test_a_clean_matrix_has_no_outliers(design, rng):
+    fit = RobustPCA().fit(design.draw(rng)[1])
+    assert not fit.sparse_.any()
+    assert (fit.rank_, fit.noise_) == (3, 0)
+
+
+@pytest.mark.parametrize("structure", [None, Sparse(alpha=0.1) + LowRank(alpha=1)])
+def test_a_wholly_missing_row_or_column_stays_missing(structure, rng):
+    matrix = corrupted(rng, (60, 40), 2)[1]
+    matrix[5] = np.nan
+    matrix[:, 7] = np.nan
+    fit = RobustPCA(structure).fit(matrix)
+    assert_array_equal(np.isnan(fit.low_rank_), np.isnan(matrix))
+    assert np.isfinite(fit.sparse_).all()
+
+
+def test_lost_rows_and_columns_are_named_and_spare_the_others(rng):
+    truth, matrix = corrupted(rng, (200, 80), 3)
+    matrix[0] = np.nan
+    matrix[4] = 50 * rng.standard_normal(80)
+    matrix[9, 2:] = np.nan
+    matrix[1:, 6] = 50 * rng.standard_normal(199)
+    frame = pd.DataFrame(matrix, range(1900, 2100)).add_prefix("s")
+    with pytest.warns(ConvergenceWarning, match="rows '1904', '1909' .* columns 's6'"):
+        fit = RobustPCA().fit(frame)
+    assert (fit.lost_rows_.tolist(), fit.lost_columns_.tolist()) == ([4, 9], [6])
+    assert relative_error(fit.low_rank_[10:, 7:], truth[10:, 7:]) < 1e-5
+
+
+def test_a_component_that_the_sample_misses_is_found_in_the_whole(rng):
+    truth, matrix = corrupted(rng, (900, 900), 3)
+    noise = 0.01 * rng.standard_normal(truth.shape)
+    weak = 0.0018 * np.outer(*rng.standard_normal((2, 900)))
+    assert RobustPCA().fit(matrix + noise).rank_ == 3
+    assert RobustPCA().fit(matrix + noise + weak).rank_ == 4
+
+
+def test_no_result_depends_on_a_columns_units_or_level(rng):
+    matrix = corrupted(rng, (200, 60), 3)[1] + 0.1 * rng.standard_normal((200, 60)) + rng.normal(0, 5, 60)
+    units = 10 ** rng.uniform(-6, 6, 60)
+    levels = rng.normal(0, 100, 60)
+    plain = RobustPCA().fit(matrix)
+    other = RobustPCA().fit((matrix + levels) * units)
+    assert_allclose(other.low_rank_ / units - levels, plain.low_rank_, atol=1e-3)
+    assert_array_equal(other.sparse_ != 0, plain.sparse_ != 0)
+
+
+@pytest.mark.parametrize("library", ["nullable", "polars", "arrow", "xarray"])
+def test_tables_fit_with_their_names(library, rng):
+    truth = Design((80, 20), 2).draw(rng)[0]
+    frame = pd.DataFrame(truth.copy()).add_prefix("s")
+    frame.loc[3, "s5"] += 40
+    frame.loc[8, "s2"] = np.nan
+    table = {
+        "nullable": lambda: frame.astype("Float64"),
+        "polars": lambda: pytest.importorskip("polars").from_pandas(frame),
+        "arrow": lambda: pytest.importorskip("pyarrow").Table.from_pandas(frame),
+        "xarray": lambda: pytest.importorskip("xarray").DataArray(frame, dims=["time", "series"]),
+    }[library]()
+    fit = RobustPCA().fit(table)
+    assert_allclose(fit.low_rank_, truth, atol=1e-5)
+    assert list(fit.feature_names_in_) == list(frame.columns)
+    expected = {"row": 3, "column": "s5", "expected": pytest.approx(truth[3, 5], abs=1e-5), "excess": pytest.approx(40)}
+    assert fit.outliers().to_dict("records") == [expected]

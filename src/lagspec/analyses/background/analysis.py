@@ -1,6 +1,7 @@
 """The background and foreground of a user's video."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class BackgroundResult:
 
 
 def analyse(
-    dataset: Dataset, colour: bool = False, step: int = 1, coherent: bool = True, **options: object
+    dataset: Dataset, colour: bool = False, step: int = 1, coherent: bool = True, **options: Any
 ) -> BackgroundResult:
     """Separate a video into background and foreground.
 
@@ -35,7 +36,7 @@ def analyse(
     dataset : its one file is the video, or a folder of frames.
     colour, step : whether to keep the colours, and to use every `step`-th frame.
     coherent : as for `foreground_masks`.
-    **options : parameters of `RobustPCA`.
+    **options : `tol` and `max_iter` of `estimate_background`.
     """
     frames = read_frames(dataset.files[0], colour=colour, step=step, progress=True)
     if len(frames) < FEWEST_FRAMES:

@@ -1,0 +1,180 @@
+"""Which components stand above the noise: finding new ones in the residuals, and dropping those that have faded."""
+
+import numpy as np
+
+from lagspec.optim.eigen import eigenpairs, subspace_step
+from lagspec.robust.problem import Factors
+from lagspec.robust.regression import orthonormal
+from lagspec.robust.residuals import Residuals, Scales
+
+# The directions in which the residuals are searched at first.
+LEAST_PROBES = 12
+# The search widens by this factor when more than this share of the probes have found a component.
+MOSTLY_FOUND = 0.85
+WIDENING = 4
+# The residuals of a row with more leverage than this say too little about its noise to be scaled up any further.
+LARGEST_LEVERAGE = 0.8
+# A component is unseen if the entries that have weight hold under this share of the energy that they would by chance.
+UNSEEN = 0.05
+# So many alternations find the direction that the weighted entries see least.
+UNSEEN_STEPS = 4
+
+
+def noise_edge(row_energies: np.ndarray, column_energies: np.ndarray) -> float:
+    """A level that the singular values of independent noise stay under (Bandeira and van Handel 2016).
+
+    It is the norm of the largest row plus that of the largest column, so no single row or column can pass it.
+
+    Parameters
+    ----------
+    row_energies, column_energies : ndarray
+        The sum of squares of each row and of each column of the noise.
+
+    Returns
+    -------
+    float
+    """
+    return float(row_energies.max() ** 0.5 + column_energies.max() ** 0.5)
+
+
+def before_fitting(energies: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The energies of the noise in each row, from those of what is left of it once an orthonormal basis is fitted."""
+    leverages = np.einsum("ik,ik->i", basis, basis)
+    return energies / (1 - np.minimum(leverages, LARGEST_LEVERAGE))
+
+
+class Search:
+    """The search for components in the residuals, whose probes carry over from one sweep to the next."""
+
+    def __init__(self, n_rows: int) -> None:
+        self.rng = np.random.default_rng(0)
+        self.probes = np.empty((n_rows, 0), np.float32)
+        self.n_probes = LEAST_PROBES
+
+    def extend(
+        self, factors: Factors, residuals: Residuals, bases: tuple[np.ndarray, np.ndarray], edge: float, room: int
+    ) -> Factors:
+        """Add the components that stand out of the weighted residuals.
+
+        Parameters
+        ----------
+        factors : Factors
+        residuals : Residuals
+            After weighing.
+        bases : pair of ndarray
+            Orthonormal bases of the factors, from `standard_bases`.
+        edge : float
+            The singular value that a component must pass.
+        room : int
+            The most components to add.
+
+        Returns
+        -------
+        Factors
+        """
+        scales = residuals.scales
+        pulls = residuals.values
+        left, right = (basis.astype(np.float32) for basis in bases)
+
+        # What lies along the present components is for their own steps to remove.
+        def across(vectors: np.ndarray) -> np.ndarray:
+            return _without(right, pulls.T @ _without(left, vectors))
+
+        def apply(vectors: np.ndarray) -> np.ndarray:
+            return _without(left, pulls @ across(vectors))
+
+        n_probes = min(self.n_probes, min(pulls.shape) - factors.n_components)
+        probes = self.probes[:, :n_probes]
+        if probes.shape[1] < n_probes:
+            fresh = self.rng.standard_normal((len(pulls), n_probes - probes.shape[1]), np.float32)
+            probes = np.hstack([probes, apply(fresh)])
+        subspace = subspace_step(apply, probes)
+        images = subspace.images
+        n_found = min(int(np.count_nonzero(subspace.values > edge**2)), room)
+        self.probes = images[:, n_found:]
+        self.n_probes = max(n_probes - n_found, LEAST_PROBES)
+        if n_found > MOSTLY_FOUND * n_probes:
+            self.n_probes = WIDENING * n_probes
+        if not n_found:
+            return factors
+        new_left = orthonormal(images[:, :n_found].astype(float))[0]
+        new_right = across(new_left.astype(pulls.dtype)) / residuals.column_weights.mean() * len(pulls)
+        return Factors(
+            np.hstack([factors.left, new_left * scales.rows[:, None]]),
+            np.hstack([factors.right, new_right * scales.columns[:, None]]),
+        )
+
+
+def principal(factors: Factors, scales: Scales) -> tuple[Factors, np.ndarray]:
+    """The same matrix by its singular vectors, once each entry is divided by its scale.
+
+    Returns
+    -------
+    factors : Factors
+        The left vectors are orthonormal and have mean zero, and the right ones are orthogonal, after that division.
+    values : ndarray of shape (n_components,)
+        The singular values, largest first.
+    """
+    weights = scales.rows**-2
+    means = weights @ factors.left[:, 1:] / weights.sum()
+    offsets = factors.right[:, 0] + factors.right[:, 1:] @ means
+    left, left_root = orthonormal((factors.left[:, 1:] - means) / scales.rows[:, None])
+    right, right_root = orthonormal(factors.right[:, 1:] / scales.columns[:, None])
+    left_turn, values, right_turn = np.linalg.svd(left_root @ right_root.T)
+    left = left @ left_turn * scales.rows[:, None]
+    right = right @ (right_turn.T * values) * scales.columns[:, None]
+    return Factors(np.column_stack([factors.left[:, 0], left]), np.column_stack([offsets, right])), values
+
+
+def standard_bases(factors: Factors, scales: Scales, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal bases from what `principal` returned: the left with the ones, and the right without the offsets."""
+    left = factors.left / scales.rows[:, None]
+    left[:, 0] /= np.linalg.norm(left[:, 0])
+    right = factors.right[:, 1:] / scales.columns[:, None] / np.maximum(values, np.finfo(float).tiny)
+    return left, right
+
+
+def without_unseen(factors: Factors, scales: Scales, weights: np.ndarray) -> Factors:
+    """The factors less one component that lives only on outliers and missing entries, if they have such a one.
+
+    Nothing in the data fixes the size of such a component, so it is given the size that lowers the rank, by
+    Wedderburn's formula.
+
+    Parameters
+    ----------
+    factors : Factors
+    scales : Scales
+    weights : ndarray of shape (n_rows, n_columns)
+
+    Returns
+    -------
+    Factors
+    """
+    if not factors.n_components:
+        return factors
+    factors, values = principal(factors, scales)
+    left, right = standard_bases(factors, scales, values)
+    seen = np.sum(np.square(left[:, 1:]) * (weights @ np.square(right, dtype=weights.dtype)), axis=0)
+    right_mix = np.eye(len(values))[seen.argmin()]
+    for _ in range(UNSEEN_STEPS):
+        _, left_mix = _least_seen(left, weights, right @ right_mix)
+        share, right_mix = _least_seen(right, weights.T, left @ left_mix)
+    if share > UNSEEN * weights.mean():
+        return factors
+    # The unseen direction, in the coordinates of the factors' own columns
+    left_mix[0] /= np.linalg.norm(1 / scales.rows)
+    right_mix = right_mix / values
+    removed = np.outer(factors.right[:, 1:] @ right_mix, left_mix) / (right_mix @ left_mix[1:])
+    lowered, _ = principal(Factors(factors.left, factors.right - removed), scales)
+    return lowered.leading(factors.n_components - 1)
+
+
+def _least_seen(basis: np.ndarray, weights: np.ndarray, partner: np.ndarray) -> tuple[float, np.ndarray]:
+    """The least weighted energy of (basis @ mix) partnerᵀ over unit vectors `mix`, and the vector that has it."""
+    exposure = weights @ np.square(partner, dtype=weights.dtype)
+    values, vectors = eigenpairs(basis.T @ (basis * exposure[:, None]))
+    return float(values[-1]), vectors[:, -1]
+
+
+def _without(basis: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return vectors - basis @ (basis.T @ vectors)
