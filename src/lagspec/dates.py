@@ -30,12 +30,14 @@ SPELLINGS = [
         r"(?P<year>(?:18|19|20|21)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)",
         rf"{WEEKDAY}(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)(?P=mark) ?(?P<c>\d{{4}}|\d\d)",
         rf"{YEAR}[-:_ ]?Q(?P<quarter>[1-4])",
-        rf"Q(?P<quarter>[1-4])[-/ ]?{YEAR}",
+        rf"(?=Q|.Q)Q?(?P<quarter>[1-4])Q?[-/ ]?{YEAR}",
         rf"{YEAR}[- ]?[HS](?P<half>[12])",
         rf"{YEAR}-?(?-i:W)(?P<week>[0-5]\d)",
         rf"{YEAR}(?:[-/]|[- ]?M)(?P<month>\d\d?)",
         rf"{YEAR}:(?P<period>\d\d?)",
-        rf"(?P<month>\d\d?)[-/]{YEAR}",
+        r"(?:FY ?)?(?P<year>(?:18|19|20)\d\d)[-/–](?P<month>(?:18|19|20)?\d\d)",  # see _without_fiscal_ends
+        rf"FY ?{YEAR}",
+        rf"(?P<month>\d\d?)[-/.]{YEAR}",
         rf"{WEEKDAY}{DAY}[-/ ]?{MONTH},?[-/ ]?{ANY_YEAR}",
         rf"{WEEKDAY}{MONTH}[- ]{DAY}(?:, ?|[- ]){ANY_YEAR}",
         rf"{MONTH}[- ]?{ANY_YEAR}",
@@ -64,7 +66,7 @@ PARTS = {
     "week": Part("week", 53, ("year",)),
     "day": Part("day|dy|dd|tag", 31, ("month",)),
     "day_of_year": Part("doy|day|day.?of.?year", 366, ("year",)),
-    "hour": Part("hour|hr|hh", 24, ("day", "day_of_year", "date")),
+    "hour": Part("hour([ _]?ending)?|hr|hh|stunde", 24, ("day", "day_of_year", "date")),
     "minute": Part("minute|min|mm|mn", 59, ("hour",)),
     "second": Part("second|sec|ss", 60, ("minute",)),
 }
@@ -129,7 +131,7 @@ def to_dates(cells: Any, dayfirst: bool | None = None, date_format: str | None =
     stamps = text.str.extract(STAMP)
     codes, days = pd.factorize(stamps["day"], use_na_sentinel=False)
     fields = pd.DataFrame([_fields(str(day)) for day in days], dtype=object)
-    readings = [Dates(times[codes], order) for times, order in _readings(fields, dayfirst)]
+    readings = [Dates(times[codes], order) for times, order in _readings(_without_fiscal_ends(fields), dayfirst)]
     times, dayfirst = _only_reading(readings)
     clock, offset = _clock(stamps)
     # Daily rows are local days whatever their offset.
@@ -155,7 +157,7 @@ def past_midnight(seconds: np.ndarray) -> np.ndarray:
 def numbers_as_dates(values: np.ndarray, is_named_date: bool = False) -> pd.DatetimeIndex | None:
     """Numbers such as 20200131, 202001, 2020.01 and 2020.1 (a quarter) as dates; None if they are not such.
 
-    With `is_named_date`, a spreadsheet's count of days and Unix times are dates too.
+    With `is_named_date`, so are 2020013109 and finer stamps, a spreadsheet's count of days, and Unix times.
     """
     low = values.min()
     high = values.max()
@@ -170,10 +172,16 @@ def numbers_as_dates(values: np.ndarray, is_named_date: bool = False) -> pd.Date
         times = from_parts(parts)
         if not times.hasnans and (size > 10 or rest.max() <= 4):
             return times
-    if is_named_date and 3000 < low <= high < 80_000:
+    if not is_named_date:
+        return None
+    if re.fullmatch(r"(19|20)\d\d(\d\d){3,5}", f"{high:.0f}"):
+        with suppress(ValueError):
+            digits = values.astype(np.int64).astype(str)
+            return pd.to_datetime(digits, format="%Y%m%d%H%M%S"[: len(digits[0]) - 2]).as_unit("us")
+    if 3000 < low <= high < 80_000:
         return pd.to_datetime(values, unit="D", origin="1899-12-30").round("s").as_unit("us")
     for unit, per_second in (("s", 1), ("ms", 1e3), ("us", 1e6), ("ns", 1e9)):
-        if is_named_date and 1e8 * per_second < low <= high < 5e9 * per_second:
+        if 1e8 * per_second < low <= high < 5e9 * per_second:
             return pd.to_datetime(values, unit=unit).as_unit("us")
     return None
 
@@ -225,6 +233,15 @@ def part_numbers(cells: Any) -> np.ndarray:
     words = [str(cell).strip().lower() for cell in distinct]
     numbers = pd.to_numeric(pd.Series([MONTHS.get(word[:3], word.lstrip("qm")) for word in words]), errors="coerce")
     return np.append(numbers.fillna(np.inf), np.nan)[codes]
+
+
+def _without_fiscal_ends(fields: pd.DataFrame) -> pd.DataFrame:
+    """2001-02 is a month. But beside 2002-03 and the like alone it is a fiscal year, dated as the year of its start."""
+    if set(fields) != {"year", "month"} or len(fields) < 2:
+        return fields
+    with np.errstate(invalid="ignore"):
+        is_fiscal = (part_numbers(fields["month"]) - part_numbers(fields["year"])) % 100 == 1
+    return fields[["year"]] if is_fiscal.all() else fields
 
 
 def _readings(fields: pd.DataFrame, dayfirst: bool | None) -> list[Dates]:

@@ -192,6 +192,20 @@ LAYOUTS = {
     "a long table by count": ("id,t,y\n" + body("1,{k},{a}") + body("2,{k},{b}"), ROWS, "12"),
     "a long table with a total": ("name,year,y\n" + body("a,{t},{a}\nTotal,{t},{b}", YEARS), YEARS, ["a", "Total"]),
     "a long table of tenors": ("date,tenor,y\n" + body("{t:%F},3M,{a}\n{t:%F},10Y,{b}"), MONTHS, ["3M", "10Y"]),
+    "parts and a clock": ("Year,Month,Day,Time,a,b\n" + body("{t:%Y,%m,%d,%H:%M},{a},{b}", HOURS), HOURS, "ab"),
+    "digits to the hour": ("MESS_DATUM;a;b;eor\n" + body("{t:%Y%m%d%H};  {a};  {b};eor", HOURS), HOURS, "ab"),
+    "digits to the minute": ("TIMESTAMP_START,a,b\n" + body("{t:%Y%m%d%H%M},{a},{b}", HOURS), HOURS, "ab"),
+    "the hour that ends": ("Date,Hour Ending,a,b\n" + body("{t:%F},{t.hour},{a},{b}", HOURS), HOURS, "ab"),
+    "the quarter first": ("Quarter,a,b\n" + body("{q}Q{t:%Y},{a},{b}", QUARTERS), QUARTERS, "ab"),
+    "months before a point": ("Monat;a;b\n" + body("{t:%m.%Y};{a};{b}"), MONTHS, "ab"),
+    "statistics below": ("t,a,b\n" + body("{k},{a},{b}") + "Min,1,1\nMax,9,9\nStd. Dev.,2,2\n", ROWS, "ab"),
+    "a commented header with a clock": ("# time volts amps\n" + body("{k} {a} {b}"), ROWS, ["volts", "amps"]),
+    "a comment above the names": ("# time series\nx y\n" + body("{a} {b}"), ROWS, "xy"),
+    "quartiles that are no quarters": (
+        "date,Q1,Q2,Q3,Q4\n" + body("{t:%F},,,{a},{b}"),
+        MONTHS,
+        ["Q3", "Q4"],
+    ),
     "years by months for two places": (
         f"place,Year,{across(MONTHS[:12], '{:%b}')},Annual\n"
         + "".join(f"{n},{2001 + k},{across(v[12 * k :][:12])},9\n" for n, v in (("a", A), ("b", B)) for k in (0, 1)),
@@ -217,6 +231,65 @@ def test_a_grid_of_months_ends_with_its_last_value(read):
     assert read(text)["value"].to_dict() == dict(zip(QUARTERS, A, strict=True))
 
 
+@pytest.mark.parametrize("form", ["{0}-{1:02}", "{0}/{1:02}", "{0}-{2}", "FY {0}–{1:02}", "FY{0}"])
+@pytest.mark.parametrize("years", [range(2001, 2011), range(1995, 2019)])
+def test_fiscal_years_are_dated_by_the_year_in_which_they_start(form, years, read):
+    labels = [form.format(year, (year + 1) % 100, year + 1) for year in years]
+    frame = pd.DataFrame(VALUES[: len(years)], labels, ["a", "b"])
+    for text in (frame[::-1].to_csv(), frame.T.to_csv()):
+        found = read(text)
+        assert list(found.index) == [pd.Timestamp(year, 1, 1) for year in years]
+        assert_array_equal(found, frame)
+
+
+@pytest.mark.parametrize("names", ["0.25,0.5", "0.25,0.5,1", "0.083,0.25,0.5,1.0,2.0", "0.05,0.5,0.95", "3,12"])
+def test_a_first_row_of_round_numbers_may_be_names(names, read, rng):
+    yields = np.sort(rng.uniform(0, 5, (60, names.count(",") + 1)).round(3))
+    text = pd.DataFrame(yields).to_csv(header=names.split(","), index=False)
+    with pytest.raises(TableError, match=r"row 1 .* may be names or values. Set header"):
+        read(text)
+    assert list(read(text, header=True)) == names.split(",")
+    assert_array_equal(read(text, header=True), yields)
+    assert_array_equal(read(text, header=False)[1:], yields)
+    assert_array_equal(read(text.partition("\n")[2]), yields)
+
+
+@pytest.mark.parametrize(
+    ("comment", "separator", "names"),
+    [("# daily prices", " ", "daily prices"), ("% time series", " ", "time series"), ("#Rain, mm", ",", "Rain mm")],
+)
+def test_a_comment_of_plain_words_may_be_names(comment, separator, names, read):
+    text = f"{comment}\n" + body(f"{{a}}{separator}{{b}}")
+    with pytest.raises(TableError, match=r"row 1 .* may be names or a remark. Set header"):
+        read(text)
+    assert list(read(text, header=True)) == names.split()
+    assert_array_equal(read(text, header=True), VALUES)
+    assert_array_equal(read(text, header=False), VALUES)
+
+
+def test_grids_with_other_names_for_the_months(read):
+    grid = "".join(f"{2001 + k},{across(A[12 * k :][:12])},5.5\n" for k in (0, 1))
+    expected = dict(zip(MONTHS, A, strict=True))
+    assert read(f"Year,{across(range(1, 13), 'M{:02}')},Mean\n{grid}")["value"].to_dict() == expected
+    for names in ("", "Jahr,Jan,Feb,Mär,Apr,Mai,Jun,Jul,Aug,Sep,Okt,Nov,Dez,Mittel\n"):
+        with pytest.raises(TableError, match=r"may be months.*layout"):
+            read(names + grid)
+        assert read(names + grid, layout="months")["value"].to_dict() == expected
+    with pytest.raises(TableError, match="from one year into the next"):
+        read(f"Year,{across(MONTHS[9:21], '{:%b}')},Mean\n{grid}")
+
+
+def test_blocks_with_dates_as_numbers(read):
+    rows = zip(DAYS, A, DAYS.shift(2), B, strict=True)
+    found = read("Date,a,,Date,b\n" + "".join(f"{t:%Y%m%d},{a},,{u:%Y%m%d},{b}\n" for t, a, u, b in rows))
+    assert found["b"].dropna().to_dict() == dict(zip(DAYS.shift(2), B, strict=True))
+
+
+def test_a_gap_code_is_judged_within_its_own_series_of_a_long_table(read):
+    text = "date,name,value\n" + body("{t:%F},heat,{a}").replace(str(A[3]), "-99.9") + body("{t:%F},flow,-{k}00.5")
+    assert read(text).isna().sum().to_dict() == {"heat": 1, "flow": 0}
+
+
 def test_layouts_that_only_the_user_can_tell(read, rng):
     grid = "".join(f"{2001 + k} {across(A[12 * k :][:12], separator=' ')}\n" for k in (0, 1))
     with pytest.raises(TableError, match=r"may be months.*layout"):
@@ -228,6 +301,7 @@ def test_layouts_that_only_the_user_can_tell(read, rng):
     with pytest.raises(TableError, match=r"look like series.*layout"):
         read(text)
     assert_array_equal(read(text, layout="transposed"), walks)
+    assert_array_equal(read(text, layout="transposed", columns=[2, 0]), walks[:, [2, 0]])
     assert read(text, layout="wide").shape == (4, 200)
     assert list(read(pd.DataFrame(walks.T, list("abcd")).to_csv(header=False), layout="transposed")) == list("abcd")
 
@@ -240,6 +314,9 @@ def test_layouts_that_only_the_user_can_tell(read, rng):
         ("", 9999.9, True),
         ("", 99.0, True),
         ("", -200, True),
+        ("", 9.96921e36, True),
+        ("", -32768, True),
+        ("# _FillValue = -1e+34\n", -1e34, True),
         ("# missing_value = -77\n", -77, True),
         ("# No values are missing in 1990-77.\n", -77, False),
         ("", -77, False),

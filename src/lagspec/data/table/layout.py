@@ -1,6 +1,9 @@
 """Stage 2: finding the table among rows of cells, and its names."""
 
+import math
 import re
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +25,11 @@ VALUE = "|".join(
     ]
 )
 COMMENT = r"^(#($|[^A-Z]|[A-Z]+[^/A-Z!?]|[A-Z]+$)|%|//)"  # but not Excel's #N/A or #DIV/0!
-NOT_DATA = r"(?i)^(transform|tcodes?|factors|(grand )?(total|sum|mean|average)s?|.*\pL:)$"
+NOT_DATA = r"(?i)^(transform|tcodes?|factors|(grand )?(total|sum|mean|average)s?|median|min|max|std\b.*|.*\pL:)$"
 PROSE = re.compile(r"[=<>]|[:.](\s|$)")
+PHRASE = re.compile(r"\b[A-Za-z][a-z]{2,},? | [A-Za-z][a-z]{2,}\b")  # a plain word beside a space, unlike x1 or GDP
+NUMBER = re.compile(r"-?\d{0,18}[.,]?\d{1,30}([eE][-+]?\d\d?)?")
+UNLIKELY = 0.01  # if chance gives numbers as round as a row's less often than this, they may be names
 
 SAMPLE = 200  # the first rows with values, which show what the columns hold
 WIDEST = 100  # the cells of a row that are looked at to tell what kind of row it is
@@ -53,37 +59,45 @@ class Survey(NamedTuple):
     is_remark: np.ndarray
 
 
-def find_table(rows: pa.Array, separator: str, options: Options, notes: list[str]) -> Table:
+def find_table(written: pa.Array, separator: str, options: Options, notes: list[str]) -> Table:
     """Set titles, comments, empty rows, footnotes and further tables aside, and name the columns.
 
     Parameters
     ----------
-    rows : lists of cells, one for each row of the file.
+    written : lists of cells, one for each row of the file.
     separator : what divided them; empty for a workbook.
     options : of which `header` and `missing` are used.
     notes : the notes so far, which are continued.
     """
-    rows = pa.LargeListArray.from_arrays(rows.offsets, pc.utf8_trim_whitespace(rows.values))
+    rows = pa.LargeListArray.from_arrays(written.offsets, pc.utf8_trim_whitespace(written.values))
     lines = pc.binary_join(rows, pa.scalar("\t", pa.large_string()))
     is_filled = matches(lines, r"[^\t]")
     is_comment = matches(lines, COMMENT)
     sample = np.flatnonzero(matches(lines, rf"(^|\t)({VALUE})(\t|$)") & ~is_comment)[:SAMPLE]
     survey = _survey(rows, sample, gap_words(options.missing))
-    body = _from_first_row(rows, np.flatnonzero(is_filled & ~is_comment), survey, options.header)
+    body = _from_first_row(np.flatnonzero(is_filled & ~is_comment), survey)
     above = {int(k): rows[k].as_py() for k in np.flatnonzero(is_filled[: body[0]])[-SAMPLE:]}
     header_row, names = _header(above if options.header is not False else {}, is_comment, survey, separator)
-    body = _to_last_row(body, survey, np.asarray(pc.equal(lines, "\t".join(above.get(header_row, [])))))
+    top = pc.list_slice(rows.take(body[:20]), 0, WIDEST).to_pylist()
+    has_names = not is_comment[header_row] and sum(map(bool, names)) >= max(survey.n_columns - 1, min(2, survey.width))
+    may_be_names = options.header is not False and not has_names and len(body) > 1
+    if may_be_names and ((options.header and not names) or _is_numeric_header(body[0], top, survey, options.header)):
+        header_row = body[0]
+        names = rows[header_row].as_py()
+        body = body[1:]
+    elif names and is_comment[header_row] and not options.header:
+        _refuse_phrase(header_row, separator.join(written[header_row].as_py()), names, top, survey)
+        notes.append(f"The names are from the comment in row {header_row + 1}. If it has none, set header to false.")
+    body = _to_last_row(body, survey, np.asarray(pc.equal(lines, lines[header_row])) & bool(names))
     aside = np.setdiff1d(np.flatnonzero(is_filled), np.append(body, header_row), assume_unique=True)
     remarks = [" ".join(line.split()) for line in lines.take(aside[:SAMPLE]).to_pylist()]
     if remarks:
         notes.append(f"Not part of the table: {_spans(aside + 1)}, beginning {remarks[0][:60]!r}.")
-    if names and is_comment[header_row]:
-        notes.append(f"The names are from the comment in row {header_row + 1}. If it has none, set header to false.")
     labelled = {row[0]: row for row in above.values()}
     return Table(_columns(rows, body, names, survey.width, separator), bool(names), notes, labelled, remarks, separator)
 
 
-def _survey(rows: pa.Array, sample: np.ndarray, gaps: frozenset[str]) -> Survey:
+def _survey(rows: pa.Array, sample: np.ndarray, gaps: pa.Array) -> Survey:
     if not len(sample):
         raise TableError("it holds no rows of numbers. If its cells are divided in an unusual way, set separator.")
     lengths = np.asarray(pc.list_value_length(rows))
@@ -111,42 +125,69 @@ def _survey(rows: pa.Array, sample: np.ndarray, gaps: frozenset[str]) -> Survey:
     return Survey(width, lead, is_dated, holds_values.sum(), n_values, n_texts, fits, is_remark)
 
 
-def _from_first_row(rows: pa.Array, kept: np.ndarray, survey: Survey, header: bool | None) -> np.ndarray:
+def _from_first_row(kept: np.ndarray, survey: Survey) -> np.ndarray:
     """The kept rows from the first row of data on: the first that is beyond doubt, or those that fit just above it."""
     fits = survey.fits[kept]
     if not fits.any():
         raise TableError("it holds no rows of numbers.")
     is_typical = fits & (survey.n_texts[kept] == 0) & (2 * survey.n_values[kept] > survey.n_columns)
     anchor = np.argmax(is_typical if is_typical.any() else fits)
-    first = np.flatnonzero(~fits[:anchor]).max(initial=-1) + 1
-    has_names = (survey.n_texts[kept[:first]] >= max(survey.n_columns - 1, min(2, survey.width))).any()
-    if header is not False and not has_names and first + 1 < len(kept):
-        first += header or _is_numeric_header(kept[first], rows.take(kept[first:][:20]).to_pylist(), survey)
-    return kept[first:]
+    return kept[np.flatnonzero(~fits[:anchor]).max(initial=-1) + 1 :]
 
 
-def _is_numeric_header(position: int, rows: list[list[str]], survey: Survey) -> bool:
-    """Whether the first of these rows is names, though it holds numbers: times, region codes, or pandas' 0, 1, 2."""
-    row, *below = rows
+def _is_numeric_header(position: int, top: list[list[str]], survey: Survey, header: bool | None) -> bool:
+    """Whether the first of the top rows is names, though it holds numbers: times, codes, maturities, or 0, 1, 2."""
+    row, *below = top
     n_times = len(set(filter(is_time_label, row)))
     corner = "".join(row[survey.lead :][:1])
     are_times = not survey.is_dated and not re.match(r"-?\d", corner) and n_times >= max(3, len(row) / 4)
     has_corner = is_time_name(corner) or (survey.is_dated and not corner)
     if are_times or has_corner or survey.n_texts[position] > survey.n_values[position]:
         return True
-    labels = [int(cell) for cell in row if re.fullmatch(r"\d{1,18}", cell)]
-    if not labels or len(set(labels)) < survey.n_values[position]:
+    labels = _numbers(row)
+    if not len(labels) or len(set(labels)) < survey.n_values[position] or labels.min() < 0:
         return False
-    is_counting = labels in (list(range(len(labels))), list(range(1, len(labels) + 1)))
-    if survey.n_texts[position] or (is_counting and not corner):
+    n_whole = sum(map(str.isdecimal, row))
+    are_codes = n_whole == len(labels)
+    is_counting = are_codes and labels[0] <= 1 and (np.diff(labels) == 1).all()
+    if (are_codes and survey.n_texts[position]) or (is_counting and not corner):
         return True
-    if len(labels) < 2 or any(sum(map(str.isdecimal, other)) >= len(labels) for other in below):
+    stand_apart = are_codes and n_whole > max(1, *(sum(map(str.isdecimal, other)) for other in below))
+    if stand_apart and is_counting:
+        return True
+    is_doubtful = not survey.is_dated and ((stand_apart and n_whole > 2) or _is_scale(labels, _numbers(chain(*below))))
+    if is_doubtful and not header:
+        raise TableError(
+            f"row {position + 1} ({' '.join(row)[:60]!r}) may be names or values. Set header to true or false."
+        )
+    return is_doubtful
+
+
+def _is_scale(labels: np.ndarray, below: np.ndarray) -> bool:
+    """Whether numbers ascend, and are whole, quarters or twentieths much more or less often than those below them."""
+    if len(labels) < 2 or (np.diff(labels) <= 0).any():
         return False
-    if is_counting or len(labels) < 3 or survey.is_dated:
-        return is_counting
-    raise TableError(
-        f"row {position + 1} ({' '.join(row)[:60]!r}) may be names or values. Set header to true or false."
-    )
+    parts = np.array([[1], [4], [20]])
+    n_round, n_below = ((np.round(parts * numbers, 9) % 1 == 0).sum(axis=1) for numbers in (labels, below))
+    share = (n_below + 0.5) / (len(below) + 1)
+    orders = [float(math.comb(len(labels), count)) for count in n_round]
+    return bool(min(orders * share**n_round * (1 - share) ** (len(labels) - n_round)) < UNLIKELY)
+
+
+def _numbers(cells: Iterable[str]) -> np.ndarray:
+    return np.array([float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell)])
+
+
+def _refuse_phrase(position: int, line: str, names: list[str], top: list[list[str]], survey: Survey) -> None:
+    """Refuse a comment of plain words as names, unless the first names a time and its column behaves as one."""
+    leads = _numbers(row[0] for row in top)
+    is_clock = _names_time(names[0]) and (survey.is_dated or (np.diff(leads) >= 0).all())
+    if PHRASE.search(line.lstrip("#%/ ")) and not PROSE.search(line) and not is_clock:
+        raise TableError(f"row {position + 1} ({line[:60]!r}) may be names or a remark. Set header to true or false.")
+
+
+def _names_time(name: str) -> bool:
+    return is_time_name(name) or part_named(name) is not None
 
 
 def _to_last_row(body: np.ndarray, survey: Survey, is_header: np.ndarray) -> np.ndarray:
@@ -175,7 +216,7 @@ def _header(
         if separator == " " and row[0] in ("", "%", "//"):
             row = row[1:]
         lead = "".join(row[survey.lead :][:1])
-        names_time = is_time_name(lead) or part_named(lead) is not None
+        names_time = _names_time(lead)
         excess = len(row) - survey.width
         is_possible = excess in (-1, 0) or (excess > 0 and separator != " ")
         if is_comment[k]:
@@ -184,7 +225,7 @@ def _header(
             # The fullest row; among equals, the first of the last block of rows, as units come after names.
             n_names = sum(map(bool, row[1 - survey.width :]))
             block = next(first for first in range(k, -1, -1) if first - 1 not in above)
-            candidates[n_names, names_time, not is_comment[k], lead[-1:] != ":", block, excess >= 0, -k] = (k, row)
+            candidates[n_names, not is_comment[k], names_time, lead[-1:] != ":", block, excess >= 0, -k] = (k, row)
     return candidates[max(candidates)] if candidates else (-1, [])
 
 
@@ -198,8 +239,10 @@ def _columns(rows: pa.Array, body: np.ndarray, names: list[str], width: int, sep
                 f"row {k + 1} has {len(rows[k])} cells where {width} were expected. Check it, or set separator."
             )
     require_memory(24 * width * len(body), "Reading this file")
-    cells = [rows.values.take(pa.array(starts + k, mask=lengths <= k)).fill_null("") for k in range(width)]
-    is_used = [pc.max(pc.binary_length(column)).as_py() > 0 for column in cells]
+    places = np.arange(width)[:, None]
+    cells = rows.values.take(pa.array(np.ravel(starts + places), mask=np.ravel(lengths <= places))).fill_null("")
+    is_used = np.asarray(pc.binary_length(cells)).reshape(width, -1).max(axis=1) > 0
+    cells = [cells.slice(k * len(body), len(body)) for k in range(width)]
     if 0 < len(names) == width - 1 and is_used[-1]:
         if width == 2 and separator == "," and matches(cells[1], r"^\d+$").all():
             raise TableError(f"row {body[0] + 1} may be one number with a decimal comma. If so, set separator to ';'.")

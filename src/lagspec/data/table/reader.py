@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from lagspec.checks import one_of, some
 from lagspec.clock import closed_rows, describe, label
 from lagspec.data.table.columns import Options, Table, TableError
 from lagspec.data.table.formats import load
-from lagspec.data.table.shapes import CLOSES, blocks, melted, one_field, present, to_frame, usual
+from lagspec.data.table.shapes import CLOSES, blocks, found, melted, one_field, to_frame, usual
 from lagspec.data.table.suffixes import is_table_file, suffix_of
 from lagspec.data.table.timing import make_clock
 from lagspec.data.table.values import type_columns
@@ -101,11 +101,10 @@ def read_recordings(path: Paths, **options: Any) -> list[pd.DataFrame]:
     except LookupError:
         raise ValueError(f"encoding must name one, such as 'cp1250', not {settings.encoding!r}.") from None
     files = _files(path)
-    if len(files) > 1 and settings.combine != "recordings":
-        joined = _side_by_side(files, settings)
-        if joined is not None:
-            return [joined]
-    return [frame for file in files for frame in _read(file, settings)]
+    frames = [frame for file in files for frame in _read(file, settings)]
+    if 1 < len(files) == len(frames) and _are_series(frames, settings):
+        frames = [_side_by_side(frames, files, settings.value)]
+    return [_finished(frame, settings.columns) for frame in frames]
 
 
 def _files(path: Paths) -> list[Path]:
@@ -119,11 +118,9 @@ def _files(path: Paths) -> list[Path]:
 
 def _read(file: Path, options: Options) -> list[pd.DataFrame]:
     try:
-        loaded = load(file, options)
-        if isinstance(loaded, Table):
-            frames = [_interpret(loaded, options)]
-        else:
-            frames = [_picked(frame, options.columns) for frame in loaded]
+        frames = load(file, options)
+        if isinstance(frames, Table):
+            frames = [_interpret(frames, options)]
     except TableError as error:
         raise TableError(f"{file}: {error}") from None
     for frame in frames:
@@ -137,9 +134,8 @@ def _interpret(table: Table, options: Options) -> pd.DataFrame:
     table = one_field(type_columns(long or table, options), options.value)
     parts = blocks(table) if options.time is None else [table]
     clocks = [make_clock(part, options) for part in parts]
-    own = options if len(parts) == 1 else replace(options, columns=None)
-    frames = [to_frame(part, clock, own) for part, clock in zip(parts, clocks, strict=True)]
-    frame = _picked(_joined(frames, range(1, len(frames) + 1)), options.columns)
+    frames = [to_frame(part, clock, options) for part, clock in zip(parts, clocks, strict=True)]
+    frame = _joined(frames, range(1, len(frames) + 1))
     if long:  # empty cells at its ends, such as the rest of this year, are times that it does not cover
         frame = frame.sort_index()
         frame = frame.loc[frame.first_valid_index() : frame.last_valid_index()]
@@ -149,7 +145,8 @@ def _interpret(table: Table, options: Options) -> pd.DataFrame:
         raise TableError(
             f"its {len(frame)} rows look like series, with time along them. Set layout to 'transposed' or 'wide'."
         )
-    return _finished(frame, {"notes": table.notes, "codes": _codes(table), "dayfirst": clocks[0].dayfirst})
+    frame.attrs = {"notes": table.notes, "codes": _codes(table), "dayfirst": clocks[0].dayfirst}
+    return frame
 
 
 def _codes(table: Table) -> dict[str, int]:
@@ -160,15 +157,22 @@ def _codes(table: Table) -> dict[str, int]:
     return {name: int(match[1]) for name, match in matches.items() if match}
 
 
-def _finished(frame: pd.DataFrame, attrs: dict[str, Any]) -> pd.DataFrame:
-    """The frame in time order, without the empty rows of closed times and without empty series."""
-    notes = attrs["notes"]
+def _finished(frame: pd.DataFrame, columns: Sequence[Any] | None) -> pd.DataFrame:
+    """The wanted series in time order, without the empty rows of closed times and without empty series."""
+    file = frame.attrs["file"]
+    notes = list(frame.attrs["notes"])
+    if columns:
+        names = found(columns, frame.columns)
+        if not names:
+            absent = [name for name in columns if not found([name], frame.columns)]
+            raise TableError(f"{file}: it has no series named {some(absent)}. It has {some(frame.columns, 12)}.")
+        frame = frame[names]
     if not frame.index.is_monotonic_increasing:
         frame = frame.sort_index()
         notes.append("The rows were put in time order.")
     is_missing = np.isnan(frame.to_numpy())
     if is_missing.all():
-        raise TableError("it has no column of numbers. Check separator, or set time to false.")
+        raise TableError(f"{file}: it has no column of numbers. Check separator, or set time to false.")
     is_closed = closed_rows(frame.index, is_missing.all(axis=1))
     if is_closed.any():
         frame = frame[~is_closed]
@@ -181,45 +185,40 @@ def _finished(frame: pd.DataFrame, attrs: dict[str, Any]) -> pd.DataFrame:
     if is_empty.any():
         notes.append(f"Left out, as they hold no values: {some(frame.columns[is_empty], 20)}.")
         frame = frame.loc[:, ~is_empty]
-    frame.attrs = {**attrs, "notes": list(dict.fromkeys(notes))}
+    frame.attrs["notes"] = list(dict.fromkeys(notes))
     return frame
 
 
-def _side_by_side(files: list[Path], options: Options) -> pd.DataFrame | None:
-    """Files of one ticker or one series each, joined by date; None if they are recordings."""
-    frames = []
-    for file in files:
-        try:
-            frame, *epochs = _read(file, replace(options, columns=None))
-        except TableError:
-            if options.columns is None or options.combine:
-                raise
-            return None  # `columns` may leave the faulty column out
-        quantity = options.value if options.value in frame else _closing_price(frame)
-        is_one_series = quantity is not None or frame.shape[1] == 1
-        picks_fields = options.columns is not None and frame.shape[1] > 1 and set(options.columns) <= set(frame)
-        is_recording = picks_fields or not is_one_series or frame.index.dtype.kind != "M"
-        if epochs or (is_recording and not options.combine):
-            return None
-        frames.append(frame if quantity is None else frame[[quantity]])
-    is_in_turn = max(frame.index[0] for frame in frames) > min(frame.index[-1] for frame in frames)
-    names = list(dict.fromkeys(name for frame in frames for name in frame))
-    if not options.combine and is_in_turn and len(names) == 1 and not pd.concat(frames).index.has_duplicates:
-        return None  # one series, with a file for each stretch of time
-    attrs = _merged_attrs(frames)
-    attrs["notes"] = [note for note in attrs["notes"] if not note.startswith("The times run")]
-    attrs["notes"].append(
-        f"The {len(files)} files were joined by date, with {some(names)} from them. "
+def _are_series(frames: list[pd.DataFrame], options: Options) -> bool:
+    """Whether files hold different series, and are not recordings of the same ones."""
+    if options.combine:
+        return options.combine == "series"
+    series = [_quantity(frame, options.value) for frame in frames]
+    is_one_each = all(one.shape[1] == 1 and one.index.dtype.kind == "M" for one in series)
+    if not is_one_each or all(found(options.columns, frame.columns) for frame in frames):
+        return False
+    # One series may have a file for each stretch of time.
+    stacked = pd.concat(series)
+    is_in_turn = max(one.index.min() for one in series) > min(one.index.max() for one in series)
+    return not is_in_turn or stacked.shape[1] > 1 or stacked.index.has_duplicates
+
+
+def _quantity(frame: pd.DataFrame, value: str | None) -> pd.DataFrame:
+    """What a file gives to a join: the column `value`, or the close of a ticker's quotes, or else all of it."""
+    if value not in frame and usual(frame.columns, ("open", "high", "volume")):
+        value = usual(frame.columns, (*CLOSES, "price"))
+    return frame[[value]] if value in frame else frame
+
+
+def _side_by_side(frames: list[pd.DataFrame], files: list[Path], value: str | None) -> pd.DataFrame:
+    series = [_quantity(frame, value) for frame in frames]
+    joined = _joined(series, _short_names(files))
+    joined.attrs = _merged_attrs(frames)
+    joined.attrs["notes"].append(
+        f"The {len(files)} files were joined by date, with {some(dict.fromkeys(chain(*series)))} from them. "
         "Set value for another column, or combine to 'recordings'."
     )
-    return _finished(_picked(_joined(frames, _short_names(files)), options.columns), attrs)
-
-
-def _closing_price(frame: pd.DataFrame) -> str | None:
-    """The name of the close, if the frame is one ticker's quotes."""
-    if usual(frame.columns, ("open", "high", "volume")) is None:
-        return None
-    return usual(frame.columns, (*CLOSES, "price"))
+    return joined
 
 
 def _joined(frames: list[pd.DataFrame], owners: Sequence[Any]) -> pd.DataFrame:
@@ -242,10 +241,6 @@ def _short_names(files: list[Path]) -> list[str]:
     shared = set(paths[0]).intersection(*paths)
     names = ["_".join(word for word in words if word not in shared) for words in paths]
     return names if all(names) and len(set(names)) == len(names) else [file.stem for file in files]
-
-
-def _picked(frame: pd.DataFrame, columns: Sequence[Any] | None) -> pd.DataFrame:
-    return frame if columns is None else frame[present(columns, list(frame.columns))]
 
 
 def _merged_attrs(frames: list[pd.DataFrame]) -> dict[str, Any]:

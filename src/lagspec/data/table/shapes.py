@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from lagspec.checks import some
 from lagspec.data.table.columns import Column, Options, Table, TableError
 from lagspec.data.table.timing import Clock
-from lagspec.data.table.values import matches
+from lagspec.data.table.values import matches, without_gap_codes
 from lagspec.dates import MONTH, MONTHS, is_time_label
 from lagspec.memory import require_memory
 
@@ -22,36 +22,43 @@ SERIES_NAME = re.compile(
     r"name|series(_id)?|variable|ticker|symbol|permno|id|region|roi|station|subject", re.IGNORECASE
 )
 CLOSES = ("adj close", "adj_close", "adjclose", "adjusted_close", "close", "close/last")
-SEASON = re.compile(rf"{MONTH}|(Q|qtr)[1-4]", re.IGNORECASE)
+SEASON = re.compile(rf"{MONTH}|M[01]\d|(Q|qtr)[1-4]", re.IGNORECASE)
 FEW = 0.05  # if a smaller share of the rows repeat a time, they are slips, and not a sign of a long table
 
 
 def melted(table: Table, layout: str | None) -> Table | None:
     """A table whose names are times, months or quarters, as a long one; None for any other. It need not be typed."""
+    if layout == "wide":
+        return None
     first, *others = table.columns
-    has_years = matches(first.text[:20], r"^(1[789]|20)\d\d$").all()
-    is_numbered = [column.name for column in others] in ([""] * 12, list(map(str, MONTHS.values())))
-    if has_years and is_numbered and layout is None and len(first.cells.unique()) == len(first.cells):
-        raise TableError("its twelve columns after the years may be months. Set layout to 'months' or 'wide'.")
-    # A World Bank export has "1990 [YR1990]", and R writes "X1990".
-    labels = {column: re.sub(r" \[.*\]$|^X(?=\d{4}$)", "", column.name) for column in others}
-    times = {column: label for column, label in labels.items() if is_time_label(label)}
-    seasons = {column: label for column, label in labels.items() if SEASON.fullmatch(label)}
-    if layout == "months":
-        seasons = dict(zip(others, MONTHS, strict=False))
-    has_names = matches(first.text[:20], r"\pL").all() and not is_time_label(first.text[0].as_py())
-    if layout == "transposed" and has_names and not times:
-        times = {column: str(count) for count, column in enumerate(others)}
-    if layout != "wide" and len(seasons) in (4, 12):
+    if matches(first.text[:20], r"\pL").all() and not is_time_label(first.text[0].as_py()):
+        # A World Bank export has "1990 [YR1990]", and R writes "X1990".
+        labels = {column: re.sub(r" \[.*\]$|^X(?=\d{4}$)", "", column.name) for column in others}
+        times = {column: label for column, label in labels.items() if is_time_label(label)}
+        if layout == "transposed" and not times:
+            times = {column: str(count) for count, column in enumerate(others)}
+        if len(times) >= max(3, len(others) / 4):
+            return _melted(table, times, "time")
+    seasons = {column: column.name for column in others if SEASON.fullmatch(column.name)}
+    names = " ".join(column.name.lower() for column in others)
+    if layout == "months" and len(seasons) != 12 and len(others) >= 12:
+        return _melted(table, dict(zip(others, MONTHS, strict=False)), "month")
+    if len(seasons) == 12 and re.search(r"dec\S* jan", names):
+        raise TableError(
+            "its rows run from one year into the next. Save a row for each month, or set layout to 'wide'."
+        )
+    if len(seasons) == 12 or re.search(r"(q|qtr)1 \1[2] \1[3] \1[4](?! \1[5])", names):
         return _melted(table, seasons, "month" if len(seasons) == 12 else "quarter")
-    if layout != "wide" and has_names and len(times) >= max(3, len(others) / 4):
-        return _melted(table, times, "time")
+    # Months may have no names, or numbers, or names in another language; and a total may follow them.
+    may_be_months = len(others) in (12, 13) and (len(seasons) > 3 or re.match(r" +$|0?1 0?2 0?3 ", names))
+    if may_be_months and layout is None and _are_years(first) and len(first.cells.unique()) == len(first.cells):
+        raise TableError("its twelve columns after the years may be months. Set layout to 'months' or 'wide'.")
     return None
 
 
 def blocks(table: Table) -> list[Table]:
     """A typed table in which each series, or each group of them, has its own dates, as one table for each."""
-    firsts = [k for k, column in enumerate(table.columns) if column.kind == "dates"]
+    firsts = [k for k, column in enumerate(table.columns) if _begins_block(column)]
     groups = [table.columns[start:end] for start, end in zip(firsts, [*firsts[1:], None], strict=False)]
     series = [[column.values for column in group if column.kind == "numbers"] for group in groups]
     is_alike = len(set(map(len, series))) == 1 or len({group[0].name for group in groups}) == 1
@@ -96,20 +103,26 @@ def usual(names: Sequence[Any], preferred: Sequence[str]) -> Any:
     return next((name for known in preferred for name in names if str(name).lower() == known), None)
 
 
-def present(wanted: Sequence[Any] | None, names: Sequence[Any]) -> list[Any]:
-    """The wanted names, as they are spelled among `names`; by default, all."""
+def found(wanted: Sequence[Any] | None, names: Iterable[Any]) -> list[Any]:
+    """The wanted names as they are spelled among `names`; none unless all are there."""
     by_text = {str(name): name for name in names}
-    absent = [name for name in wanted or [] if str(name) not in by_text]
-    if absent:
-        raise TableError(f"it has no series named {some(absent)}. It has {some(names, 12)}.")
-    return [by_text[str(name)] for name in wanted or names]
+    spelled = [by_text.get(str(name)) for name in wanted or []]
+    return [] if None in spelled else spelled
+
+
+def _are_years(column: Column) -> bool:
+    return bool(matches(column.text[:20], r"^(1[6-9]|2[01])\d\d$").all())
+
+
+def _begins_block(column: Column) -> bool:
+    return column.kind == "dates" or bool(re.fullmatch(r"dat(e|um)s?[ _.]?\d*", column.name, re.IGNORECASE))
 
 
 def _melted(table: Table, labels: dict[Column, str], unit: str) -> Table | None:
     """A row for each cell of the labelled columns. The columns before them name it, and may end with its year."""
     keys = table.columns[: table.columns.index(next(iter(labels)))]
     if unit != "time":
-        if not is_time_label(keys[-1].text[0].as_py()):
+        if not _are_years(keys[-1]):
             return None
         keys[-1] = replace(keys[-1], name="year")
     slots, rows = np.divmod(np.arange(len(labels) * len(keys[0].cells)), len(keys[0].cells))
@@ -150,10 +163,12 @@ def _wide(table: Table, rest: list[Column], options: Options) -> pd.DataFrame:
                 "Rename one, or set duplicates to 'first' to keep both under numbered names."
             )
         named[f"{key} ({column.position})" if key in named else key] = column
-    wanted = present(options.columns, list(named))
-    series = {key: named[key].numbers() for key in wanted if options.columns or named[key].is_meant_as_numbers}
-    if len(series) < len(wanted):
-        table.notes.append(f"Left out, as they hold text: {some((key for key in wanted if key not in series), 20)}.")
+    # A wrong cell matters only in a column that is wanted.
+    wanted = found(options.columns, named) or [key for key in named if named[key].is_meant_as_numbers]
+    series = {key: column.values for key, column in named.items() if column.kind == "numbers"}
+    series |= {key: named[key].numbers() for key in wanted}
+    if len(series) < len(named) and not options.columns:
+        table.notes.append(f"Left out, as they hold text: {some((key for key in named if key not in series), 20)}.")
     matrix = np.reshape(list(series.values()), (len(series), len(table.columns[0].cells)))
     return pd.DataFrame(matrix.T, columns=list(series), copy=False)
 
@@ -182,7 +197,9 @@ def _long(table: Table, rest: list[Column], keys: list[Column], clock: Clock, op
         other = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
         if other != label and frame[[label, other]].dropna().empty:
             raise keys[0].error((codes == code).argmax(), f"and {other!r} look like one series. Spell them alike.")
-    return frame[present(options.columns, names)]
+    frame = frame[found(options.columns, names) or names]
+    # A code for gaps may stand apart from its own series, and yet lie among the values of another.
+    return frame.apply(without_gap_codes, raw=True, table=table, missing=options.missing)
 
 
 def _settled(data: Any, witness: Column, options: Options) -> Any:

@@ -68,11 +68,12 @@ def make_clock(table: Table, options: Options) -> Clock:
         if len(parts) > 1 and not options.date_format:
             clock = Clock(_from_parts(parts).rename("date"), list(parts.values()))
         elif roles[main] < Role.LEFT_OUT or options.date_format:
-            clock = _with_time_of_day(_from_column(main, options), columns)
+            clock = _from_column(main, options)
         elif main.kind == "text" and not main.fault and len(main.cells.unique()) == len(main.cells):
             refuse_unread_dates(main.cells.to_pylist())
     except DateError as error:
         raise main.error(error.position, error.problem) from None
+    clock = _with_time_of_day(clock, columns)
     exempt = {*clock.sources, *(c for c in columns if c.name in map(str, options.columns or []))}
     others = tuple(column for column in roles if roles[column] < Role.SERIES and column not in exempt)
     if clock.sources:
@@ -120,9 +121,9 @@ def _course(values: np.ndarray) -> Course:
     steps = np.diff(values)
     return Course(
         is_long=len(values) >= FEWEST_ROWS,
-        is_whole=bool((values % 1 == 0).all()),
+        is_whole=np.array_equal(values, np.rint(values)),
         is_ordered=bool((steps.min() >= 0 or steps.max() <= 0) and steps.any()),
-        by_ones=bool(max(np.mean(steps == 1), np.mean(steps == -1)) >= MOSTLY),
+        by_ones=bool(max((steps == 1).sum(), (steps == -1).sum()) >= MOSTLY * len(steps)),
         are_years=YEARS[0] < values.min() <= values.max() < YEARS[1],
     )
 

@@ -1,8 +1,10 @@
 """Stage 3: typing the columns. Numbers are read as people write them, and gaps become NaN."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -33,17 +35,20 @@ WITH_POINT = r"^[-+]?((\d+|[1-9]\d?\d?([,_]\d{3})+)([.]\d*)?|[.]\d+)([eE][-+]?\d
 NUMBER = {".": WITH_POINT, ",": WITH_POINT.translate(str.maketrans(".,", ",."))}
 CLOCK = r"\d\d?(:\d\d|[:.]\d\d[:.]\d\d(\.\d+)?) ?([AP]M)?"
 CLOCK_NAME = r"time|zeit|uhrzeit|ora|hora|heure"
+YEAR_AND_MONTH = re.compile(r"(18|19|20)\d\d\.(0[1-9]|1[0-2])")
+PLAIN_NUMBER = re.compile(r"(?!0\d\.\d{4}$)-?\d*[.,]?\d*")  # 01.2020 is a month
 PROOFS = 1000  # the cells of a column that are searched for one that proves the decimal mark
 ALMOST_NUMBER = r"^[-+<>~]?\d[\d.,]*\s*[A-Za-z*]*$"
 
 # Numbers that agencies write for a gap. Each counts as one only if it lies outside the other values of its column, by
 # this share of their range. The weak ones are also common values, so they must lie further out, and recur.
 STRONG_CODES = [-99999, -9999.99, -9999.9, -9999, -999.99, -999.9, -999, -99.99, -99.9, 999.9, 9999, 9999.9, 99999]
+STRONG_CODES += [-999999, -32768, -32767, 1e20, 9.96921e36]  # the last four fill NetCDF files
 WEAK_CODES = [-200, -99, -9.99, 99, 99.9, 99.99, 999]
 STRONG_MARGIN = 0.25
 WEAK_MARGIN = 1.5
 DECLARES_GAPS = re.compile(r"missing|\bgaps?\b|no.?data|fill.?value", re.IGNORECASE)
-DECLARED_CODE = re.compile(r"(?<![\w.])(?:-\d{2,}|-9|9{3,})(?:\.\d+)?(?![\w-])")
+DECLARED_CODE = re.compile(r"(?<![\w.])(?:(?:-\d{2,}|-9|9{3,})(?:\.\d+)?|-?\d(?:\.\d*)?[eE]\+?\d\d)(?![\w-])")
 
 
 def type_columns(table: Table, options: Options) -> Table:
@@ -52,31 +57,35 @@ def type_columns(table: Table, options: Options) -> Table:
     columns = [_by_sample(column) for column in table.columns]
     decimal = options.decimal or decimal_mark([c for c in columns if c.kind == "text"], table.separator)
     columns = [to_numbers(column, decimal, gaps) if column.kind == "text" else column for column in columns]
-    codes = [float(word) for word in gaps if re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?|-?inf", word)]
+    codes = [float(word) for word in gaps.to_pylist() if re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?|-?inf", word)]
     if options.missing is not False:
         declared = filter(DECLARES_GAPS.search, table.remarks)
         codes += [float(code) for remark in declared for code in DECLARED_CODE.findall(remark)]
-    found: set[float] = set()
     for column in (column for column in columns if column.kind == "numbers"):
-        own = codes if options.missing is False else codes + likely_gap_codes(column.values)
-        is_code = np.isin(column.values, [*own, *np.array(own, np.float32)])  # a typed file may hold single precision
-        found.update(np.unique(column.values[is_code]))
-        column.values[is_code] = np.nan
-    if found:
-        listed = ", ".join(f"{code:g}" for code in sorted(found))
-        table.notes.append(f"Read as gaps: {listed}. To take such numbers as values, set missing to false.")
+        column.values[:] = without_gap_codes(column.values, table, options.missing, codes)
     return replace(table, columns=columns)
 
 
-def gap_words(missing: Any) -> frozenset[str]:
+def without_gap_codes(values: np.ndarray, table: Table, missing: Any, known: Sequence[float] = ()) -> np.ndarray:
+    """A series with NaN for the `known` codes and, unless `missing` is False, for likely ones. The table notes each."""
+    codes = [*known] if missing is False else [*known, *likely_gap_codes(values)]
+    if not codes:
+        return values
+    is_code = _is_among(values, codes)
+    for code in np.unique(values[is_code]):
+        table.notes.append(f"Read as gaps: {code:g}. To take such numbers as values, set missing to false.")
+    return np.where(is_code, np.nan, values)
+
+
+def gap_words(missing: Any) -> pa.Array:
     """The texts that stand for a gap, in lower case: the usual ones, and those of the option `missing`."""
     given: Any = [] if missing is None or isinstance(missing, bool) else np.ravel(np.array(missing, object))
-    return GAPS | {str(word).lower() for word in given}
+    return pa.array(GAPS | {str(word).lower() for word in given}, pa.large_string())
 
 
-def is_gap(cells: pa.Array, gaps: frozenset[str]) -> np.ndarray:
+def is_gap(cells: pa.Array, gaps: pa.Array) -> np.ndarray:
     """Whether each text is one of `gaps`, in any case."""
-    return np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(gaps, cells.type)))
+    return np.asarray(pc.is_in(pc.ascii_lower(cells), gaps))
 
 
 def decimal_mark(columns: list[Column], separator: str) -> str:
@@ -100,9 +109,12 @@ def decimal_mark(columns: list[Column], separator: str) -> str:
     return "."
 
 
-def to_numbers(column: Column, decimal: str, gaps: frozenset[str]) -> Column:
+def to_numbers(column: Column, decimal: str, gaps: pa.Array) -> Column:
     """A column of text as numbers if it holds them; with a `fault` if it nearly does; and otherwise as it was."""
-    cells = pc.if_else(is_gap(column.cells, gaps), None, column.cells)
+    cells = column.cells
+    is_empty = is_gap(cells, gaps)
+    if is_empty.any():
+        cells = pc.if_else(is_empty, None, cells)
     if decimal == ".":
         with suppress(pa.ArrowInvalid):  # most columns are plain numbers, and need no closer look
             return replace(column, kind="numbers", values=np.array(cells.cast(pa.float64())))
@@ -124,12 +136,12 @@ def to_numbers(column: Column, decimal: str, gaps: frozenset[str]) -> Column:
 
 def likely_gap_codes(values: np.ndarray) -> list[float]:
     """The numbers such as -9999 that stand apart from all other values of a series."""
-    extremes = np.round([np.fmin.reduce(values), np.fmax.reduce(values)], 3)
-    if set(extremes).isdisjoint(STRONG_CODES + WEAK_CODES):
+    extremes = {float(f"{extreme:g}") for extreme in (np.fmin.reduce(values), np.fmax.reduce(values))}
+    if extremes.isdisjoint(STRONG_CODES + WEAK_CODES):
         return []
-    distinct, counts = np.unique(np.round(values[np.isfinite(values)], 3), return_counts=True)
-    is_strong = np.isin(distinct, STRONG_CODES)
-    is_code = is_strong | (np.isin(distinct, WEAK_CODES) & (counts > 2) & (len(distinct) > 3))
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    is_strong = _is_among(distinct, STRONG_CODES)
+    is_code = is_strong | (_is_among(distinct, WEAK_CODES) & (counts > 2) & (len(distinct) > 3))
     others = distinct[~is_code]
     if not len(others):
         return list(distinct)
@@ -138,14 +150,19 @@ def likely_gap_codes(values: np.ndarray) -> list[float]:
     return list(distinct[is_code & ((distinct < lowest) | (distinct > others[-1] + margin))])
 
 
+def _is_among(values: np.ndarray, codes: list[float]) -> np.ndarray:
+    return np.isin(values, [*codes, *np.array(codes, np.float32)])  # a typed file may hold single precision
+
+
 def _by_sample(column: Column) -> Column:
     """The column as numbers if its file says so, or as dates or times of day if a sample of its cells are such."""
     if column.cells.type == pa.float64():
         return replace(column, kind="numbers", values=np.array(column.cells))
-    sample = list(filter(None, column.cells[:: len(column.cells) // 20 + 1].to_pylist()))
-    if sample and all(re.fullmatch(r"(18|19|20)\d\d\.(0[1-9]|1[0-2])", cell) for cell in sample):
-        return to_numbers(column, ".", GAPS)  # months such as 2001.01 say nothing of the decimal mark
-    written = [cell for cell in sample if not re.fullmatch(r"-?\d*[.,]?\d*", cell)]
+    stride = 2 * (len(column.cells) // 40) + 1  # odd, so that it meets different months
+    sample = list(filter(None, column.cells.take(np.arange(0, len(column.cells), stride)).to_pylist()))
+    if sample and all(map(YEAR_AND_MONTH.fullmatch, sample)):
+        return to_numbers(column, ".", gap_words(None))  # they say nothing of the decimal mark
+    written = list(filterfalse(PLAIN_NUMBER.fullmatch, sample))
     n_dates = sum(map(looks_like_date, written))
     # 18.01.00 may be a date, but not beside 18.00.00, or in a column named as a time of day.
     is_clock = written and all(re.fullmatch(CLOCK, cell, re.IGNORECASE) for cell in sample)
