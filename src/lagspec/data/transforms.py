@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from lagspec.checks import some
+from lagspec.checks import one_of, some
 from lagspec.clock import breaks, closed_rows
 from lagspec.series import refuse_slower_series
 
@@ -21,6 +21,26 @@ FRED_CODES: dict[int, Steps] = {
     6: ("log", "diff", "diff"),
     7: ("growth", "diff"),
 }
+
+
+def transform_series(frame: pd.DataFrame, *transform: str) -> pd.DataFrame:
+    """Take logarithms and differences, as a dataset's key `transform` does.
+
+    Parameters
+    ----------
+    frame : DataFrame, shape (n_times, n_series)
+        The series in time order, as `read_series` gives them.
+    *transform : {"log", "diff", "codes"}
+        The steps, in order. "codes" stands for each series' own steps, from the row "Transform:" of a FRED-MD file.
+
+    Returns
+    -------
+    DataFrame
+        The transformed series, without the first rows that differencing uses up.
+    """
+    for word in transform:
+        one_of("transform", word, ("log", "diff", "codes"))
+    return apply_steps(frame, steps_by_series(frame, transform))
 
 
 def steps_by_series(frame: pd.DataFrame, transform: Sequence[str]) -> dict[str, Steps]:

@@ -49,31 +49,49 @@ def read_series(
 
     Parameters
     ----------
-    path : a file of text (also compressed), Excel, Parquet, Feather, NumPy, Stata, R, MATLAB, EDF, FIF or EEGLAB; or a
+    path : path, or list of paths
+        A file of text (also compressed), Excel, Parquet, Feather, NumPy, Stata, R, MATLAB, EDF, FIF or EEGLAB; or a
         folder or list of such files.
-    columns : the series to keep, in this order.
-    keep : columns that are series, though they look like a clock, such as a trend.
-    time : the time column's name or position (from 0), or False if there is none.
-    name, value : a long table's columns of series names and of values. `value` also picks a ticker's field.
-    header : whether the table has a row of names.
-    layout : "wide" (a row for each time), "transposed" (a row for each series) or "months" (a row for each year).
-    separator, decimal : the marks between cells (" " for any spaces) and before decimals.
-    dayfirst, date_format : the order in 01/02/2020, or a `strptime` format.
-    missing : further texts or numbers that stand for a gap; or False if numbers such as -9999 are values.
-    duplicates : for repeated times, "error", "first", "last" or "mean". Any but "error" numbers repeated names.
-    sheet : the sheet of a workbook, the variable of an R or MATLAB file or the member of a zip, by name or position.
-    encoding : of text that is not UTF-8, UTF-16 or Windows-1252.
-    combine : whether several files are "recordings" of the same series, or different "series" to join by date.
+    columns : list of names, optional
+        The series to keep, in this order.
+    keep : list of names
+        Columns that are series, though they look like a clock, such as a trend.
+    time : str, int or False, optional
+        The time column's name or position (from 0), or False if there is none.
+    name, value : str, optional
+        A long table's columns of series names and of values. `value` also picks a ticker's field.
+    header : bool, optional
+        Whether the table has a row of names.
+    layout : str, optional
+        "wide" (a row for each time), "transposed" (a row for each series) or "months" (a row for each year).
+    separator, decimal : str, optional
+        The marks between cells (" " for any spaces) and before decimals.
+    dayfirst : bool, optional
+        Whether 01/02/2020 is the first of February.
+    date_format : str, optional
+        The dates' `strptime` format.
+    missing : list or False
+        Further texts or numbers that stand for a gap; or False if numbers such as -9999 are values.
+    duplicates : str
+        For repeated times, "error", "first", "last" or "mean". Any but "error" numbers repeated names.
+    sheet : str or int, optional
+        The sheet of a workbook, the variable of an R or MATLAB file or the member of a zip, by name or position.
+    encoding : str, optional
+        The encoding of text that is not UTF-8, UTF-16 or Windows-1252.
+    combine : str, optional
+        Whether several files are "recordings" of the same series, or different "series" to join by date.
 
     Returns
     -------
-    Floats of shape (n_times, n_series), in time order. Several recordings are indexed by their number and the time.
-    In `attrs`, "notes" says what was inferred or left out, "codes" holds FRED-MD's transform codes, "dayfirst" the
-    order of day and month, and "sampling_rate" the rate of an EEG recording.
+    DataFrame, shape (n_times, n_series)
+        Floats, in time order. Several recordings are indexed by their number and the time.
+        In `attrs`, "notes" says what was inferred or left out, "codes" holds FRED-MD's transform codes, "dayfirst" the
+        order of day and month, and "sampling_rate" the rate of an EEG recording.
 
     Raises
     ------
-    TableError : if the file is no table, or can be read in two ways.
+    TableError
+        If the file is no table, or can be read in two ways.
     """
     frames = read_recordings(**locals())
     if len(frames) == 1:
