@@ -22,6 +22,7 @@ simulations:
 
 adhd:
   splits: 10           # random splits into training and test subjects
+  network_runs: 100    # repeats of each check of the group network
   # On the seeds' own series: splits, how many subjects, the numbers of components, and the seeds in use.
   compression: {splits: 3, subjects: 96, components: [1, 4, 16], s: 64}
 

@@ -16,6 +16,7 @@ simulations:
 
 adhd:
   splits: 1
+  network_runs: 3
   compression: {splits: 1, subjects: 12, components: [2], s: 32}
 
 highway:

@@ -34,6 +34,7 @@ properties:
       cutoff: {type: integer, minimum: 0}
       n_frequencies: {type: integer, minimum: 10, multipleOf: 10}
       splits: *count
+      network_runs: *count
       compression:
         type: object
         additionalProperties: false

@@ -5,6 +5,7 @@ from lagspec.papers.dca.accuracy.claims import INFORMATION_LOSS, SUBSPACE_DISTAN
 from lagspec.papers.dca.adhd.claims import prediction_exhibit, spectrum_exhibit
 from lagspec.papers.dca.compression.claims import COMPRESSION
 from lagspec.papers.dca.delayed_loadings.claims import DELAYED_LOADINGS
+from lagspec.papers.dca.group_edges.claims import GROUP_EDGES
 from lagspec.papers.dca.spectrum_error.claims import SPECTRUM_ERROR
 from lagspec.papers.var.convergence.claims import LOW_RANK_CONVERGENCE, SPARSE_LOW_RANK_CONVERGENCE
 from lagspec.papers.var.corollaries.claims import COROLLARIES
@@ -32,6 +33,7 @@ def papers(cohorts: list[str]) -> list[Paper]:
             *map(prediction_exhibit, cohorts),
             DELAYED_LOADINGS,
             COMPRESSION,
+            GROUP_EDGES,
         ],
     )
     var = Paper(

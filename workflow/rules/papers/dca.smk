@@ -281,3 +281,29 @@ use rule draw as draw_dca_adhd_compression with:
         f"{OUT}/logs/figure/dca_adhd_compression.log",
     params:
         job=job("lagspec.papers.dca.compression.drawing:draw"),
+
+
+# Our own table: lagged edges that the subjects share.
+
+
+rule adhd_group_edges:
+    """The controls' group network, and checks of it on rearranged scans."""
+    input:
+        lambda wildcards: fetched("aal116"),
+    output:
+        f"{OUT}/tables/dca_adhd_group_edges.csv",
+    log:
+        f"{OUT}/logs/adhd_group_edges.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1500,
+        runtime=10,
+    params:
+        job=job(
+            "lagspec.papers.dca.group_edges.experiment:study", seed=config["seed"], runs=config["adhd"]["network_runs"]
+        ),
+        untracked=cache,
+    script:
+        SCRIPT

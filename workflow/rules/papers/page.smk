@@ -17,6 +17,8 @@ if "power264" in COHORTS:
 REAL_FIGURES[PRICES] = ["var_sp500"]
 REAL_FIGURES["highway"] = ["highway"]
 REAL_TABLES = {PRICES: ["var_sp500_scores"], "highway": ["highway"]}
+if "aal116" in COHORTS:
+    REAL_TABLES["aal116"] = ["dca_adhd_group_edges"]
 
 
 # Each claim of the papers beside our result.

@@ -1,0 +1,1 @@
+"""Our own table: lagged edges that the subjects of ADHD-200 share, and checks of their test."""
