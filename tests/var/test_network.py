@@ -162,6 +162,22 @@ def test_totals_are_refused_and_duplicates_are_named(rng):
     assert model.instantaneous_network(1).attrs["n_tests"] == 1
 
 
+def test_a_spread_beside_the_changes_in_its_rates_is_no_source(rng):
+    rates = sample_var(0.9 * np.eye(2), 121, rng)
+    changes = np.diff(rates, axis=0)
+    followers = np.roll(changes[:, :1], 1, axis=0) + rng.standard_normal((120, 30))
+    model = quick(np.column_stack([rates[1:, 0] - rates[1:, 1], changes, followers]), lags=2)
+    with pytest.warns(DataWarning, match="almost exact combinations of other lags"):
+        edges = model.network()
+    assert 0 in edges.attrs["untested"]
+    assert 0 not in set(edges["source"])
+
+
+def test_a_delayed_copy_is_an_edge_and_hides_no_other(rng):
+    series = named(sample_var(A_DRIVES_B, 300, rng))
+    assert pairs(quick(series.assign(d=series["c"].shift())[1:]).network(0.01)) == [("c", "d"), ("a", "b")]
+
+
 def test_band_passed_fmri_is_refused_with_the_cause(scans, rng):
     for series in regions_of_different_subjects(scans, 3, 10, rng):
         with pytest.raises(NetworkRefused, match=r"band-pass filtered.*group_network"):

@@ -1,7 +1,7 @@
 """Granger edges with p-values and false-discovery control."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -127,6 +127,17 @@ def lagged_edges(whitened: Whitened, fdr: float, by: str = "lag", self_loops: bo
     """
     regression = whitened.regression
     scores = Scores.of(regression)
+    is_collinear = scores.is_collinear & ~whitened.is_dependent
+    _refuse_or_warn(
+        is_collinear,
+        whitened.varies.sum(),
+        f"The lags of {is_collinear.sum()} series ({some(whitened.names[is_collinear])}) are almost exact combinations "
+        "of other lags, as when a spread stands beside its two rates, so no test can tell their effects apart",
+        advice="Drop the series that are computed from others.",
+        consequence="Edges from those series were not tested.",
+        stacklevel=4,
+    )
+    whitened = replace(whitened, is_dependent=whitened.is_dependent | is_collinear)
     weights, p_values = scores.by_lag()
     spread = regression.design.spread
     weights = weights * spread[:, None] / spread
@@ -149,8 +160,10 @@ def _is_dependent(design: Design) -> np.ndarray:
     return weights > LEAST_WEIGHT * weights.max()
 
 
-def _refuse_or_warn(is_left_out: np.ndarray, n_series: int, cause: str, advice: str, consequence: str) -> None:
+def _refuse_or_warn(
+    is_left_out: np.ndarray, n_series: int, cause: str, advice: str, consequence: str, stacklevel: int = 5
+) -> None:
     if is_left_out.sum() > n_series / 2:
         raise NetworkRefused(f"{cause}. {advice}")
     if is_left_out.any():
-        warnings.warn(f"{cause}. {consequence} {advice}", DataWarning, stacklevel=5)
+        warnings.warn(f"{cause}. {consequence} {advice}", DataWarning, stacklevel=stacklevel)

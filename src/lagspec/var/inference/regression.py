@@ -94,12 +94,17 @@ class Regression:
         return self.design.masked(self.nuisance.removed_from(self.design.lagged(0)))
 
     @cached_property
-    def has_ample_rows(self) -> bool:
-        """Whether the rows allow least squares on all the lags of all the series."""
+    def cost_of_persistence(self) -> float:
+        """How many more predictors the series count as, because persistent ones fit noise better."""
         design = self.design
         squares = np.square(np.einsum("ti,ti->i", design.lagged(0), design.lagged(1)) / self.n_rows)
-        persistence = np.minimum(2 * squares / (1 - squares).clip(1e-3), MOST_PERSISTENCE)
-        return self.n_rows - self.nuisance.size >= ROWS_PER_PREDICTOR * (design.shape[1] + persistence.sum())
+        return float(np.minimum(2 * squares / (1 - squares).clip(1e-3), MOST_PERSISTENCE).sum())
+
+    @property
+    def has_ample_rows(self) -> bool:
+        """Whether the rows allow least squares on all the lags of all the series."""
+        n_predictors = self.design.shape[1] + self.cost_of_persistence
+        return self.n_rows - self.nuisance.size >= ROWS_PER_PREDICTOR * n_predictors
 
     @property
     def has_short_recordings(self) -> bool:
@@ -146,7 +151,8 @@ class Regression:
         sparse, _ = _least_squares(loss, is_own | picked)
         full = self._dense_fit(loss, sparse) if self.is_exact else sparse
         excess = np.square(self.residuals_of(clear) - self.residuals_of(full)).sum(axis=0) / self.noise(full)
-        is_adequate = excess < ADEQUATE * np.count_nonzero(full, axis=1) + bar
+        by_chance = np.count_nonzero(full, axis=1) * (1 + self.cost_of_persistence / self.design.shape[1])
+        is_adequate = excess < ADEQUATE * by_chance + bar
         return Coefficients(sparse, full, np.where(is_adequate[:, None], clear, full))
 
     @cached_property

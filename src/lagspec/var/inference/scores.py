@@ -19,6 +19,13 @@ from lagspec.var.inference.variances import product_variances
 
 # The nodewise penalty, as a share of √(2 log p / n). What it leaves of the other predictors biases the tests.
 NODEWISE_PENALTY = 0.35
+# A residual's product with its predictor is its own square, and a little more after a lasso. Past this factor, the
+# residual is only what the penalty left.
+MOST_SHRINKAGE = 5.0
+# A doubt counts towards the typical one up to this many variances.
+LARGEST_DOUBT = 25.0
+# The bias of a lasso's instrument is known only roughly, and is taken to be in doubt by this share of itself.
+HINDSIGHT_DOUBT = 0.3
 # The nuisance's bias is taken to be in doubt by this many times what the unclear coefficients would add to it.
 DOUBT = 1.5
 
@@ -55,7 +62,7 @@ class Scores:
         if regression.is_exact:
             contrasts = regression.inverse_gram / regression.inverse_gram.diagonal()[:, None]
         else:
-            contrasts = nodewise_contrasts(predictors, regression.loss.gram[tested, tested])
+            contrasts = nodewise_contrasts(predictors, regression.loss.gram[tested, tested], regression.reach)
         instruments = sparse_product(contrasts, predictors.T).T
         slopes = np.maximum(np.einsum("tj,tj->j", instruments, predictors), RIDGE * len(predictors))
         duals = instruments / slopes
@@ -67,9 +74,19 @@ class Scores:
             errors *= ((1 - leverage.mean()) / (1 - leverage).clip(0.01))[:, None]
         lost = regression.lost_to_nuisance[:, tested]
         products = regression.residuals.T @ instruments + sparse_product(contrasts, lost.T).T
-        products += _lost_to_hindsight(regression, overlaps(predictors, duals), contrasts)
+        hindsight = _lost_to_hindsight(regression, overlaps(predictors, duals), contrasts)
+        products += hindsight
         doubts = sparse_product(contrasts, _doubts(regression).T).T
+        if not regression.is_exact:
+            doubts += np.copysign(HINDSIGHT_DOUBT * hindsight, doubts)
         return cls(regression, predictors, instruments, errors, products, doubts)
+
+    @property
+    def is_collinear(self) -> np.ndarray:
+        """The series with a lag that the other predictors explain so well that its instrument means nothing."""
+        squares = np.einsum("tj,tj->j", self.instruments, self.instruments)
+        slopes = np.einsum("tj,tj->j", self.instruments, self.predictors)
+        return (slopes > MOST_SHRINKAGE * squares + RIDGE).reshape(self.regression.reach, -1).any(axis=0)
 
     def by_lag(self) -> tuple[np.ndarray, np.ndarray]:
         """The debiased coefficients and their p-values, both of shape (reach, n_series, n_series)."""
@@ -114,11 +131,12 @@ class Scores:
     def _squared_ratios(
         self, instruments: np.ndarray, products: np.ndarray, restored: np.ndarray, doubts: np.ndarray
     ) -> np.ndarray:
-        shift = restored / np.maximum(np.square(instruments).sum(axis=0) * self._shares, 1e-300)
-        variances = product_variances(self.errors, instruments, shift, self.regression.design.observed)
+        energy = np.square(instruments).sum(axis=0) * self._shares + 1e-200
+        variances = product_variances(self.errors, instruments, restored / energy, self.regression.design.observed)
+        variances += RIDGE * energy  # a series that is predicted exactly leaves only rounding errors
         # One doubt may be small by chance, so the typical one counts too.
-        doubts = np.square(doubts) / (variances + 1e-300)
-        return np.square(products + restored) / (variances * (1 + doubts + doubts.mean()) + 1e-300)
+        doubts = np.square(doubts) / variances
+        return np.square(products + restored) / (variances * (1 + doubts + doubts.clip(max=LARGEST_DOUBT).mean()))
 
 
 def as_chi_square(statistics: np.ndarray, degrees: int, spare_rows: Any) -> np.ndarray:
@@ -126,7 +144,7 @@ def as_chi_square(statistics: np.ndarray, degrees: int, spare_rows: Any) -> np.n
     return (spare_rows + degrees / 2 - 1) * np.log1p(statistics / spare_rows)
 
 
-def nodewise_contrasts(columns: np.ndarray, gram: np.ndarray) -> np.ndarray:
+def nodewise_contrasts(columns: np.ndarray, gram: np.ndarray, lags: int = 1) -> np.ndarray:
     """Weights that take from each column its lasso regression on the others (Meinshausen and Bühlmann 2006).
 
     Parameters
@@ -134,6 +152,8 @@ def nodewise_contrasts(columns: np.ndarray, gram: np.ndarray) -> np.ndarray:
     columns : ndarray, shape (n_rows, n_columns)
     gram : ndarray, shape (n_columns, n_columns)
         Their mean products.
+    lags : int
+        The columns are this many lags of some series. The other lags of a column's own series are not penalised.
 
     Returns
     -------
@@ -148,6 +168,7 @@ def nodewise_contrasts(columns: np.ndarray, gram: np.ndarray) -> np.ndarray:
     coef = np.zeros(gram.shape)
     for _ in range(3):  # the penalty follows each regression's own noise
         weights = np.repeat(np.sqrt(np.square(residuals).mean(axis=0) + RIDGE)[:, None], n_columns, axis=1)
+        weights[np.tile(np.eye(n_columns // lags, dtype=bool), (lags, lags))] = 0
         np.fill_diagonal(weights, np.inf)
         coef = coordinate_descent(loss, alpha, weights, start=coef, tol=1e-3, max_iter=200).coef
         residuals = columns - sparse_product(coef, columns.T).T
