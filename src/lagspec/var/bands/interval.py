@@ -97,7 +97,7 @@ def response_interval(
     sizes = np.abs(impacts.estimate).max(axis=0, initial=0)
     sizes[sizes == 0] = 1
     draws = np.empty((n_draws, *mean.shape), np.float32)
-    generators = rng.spawn(n_draws)
+    generators = np.random.default_rng(rng.integers(2**63)).spawn(n_draws)  # a RandomState cannot spawn by itself
 
     with counter("Drawing", "draws", progress) as tick:
 

@@ -16,7 +16,7 @@ N_VARIANCES = 60  # tried for the likelihood, over about ten powers of ten
 
 # A tuned fit leaves out what it cannot detect, so its error is larger than its degrees of freedom imply.
 # This factor on the variance was chosen on simulations, and matters only for responses near zero.
-UNDETECTED = 4
+UNDETECTED = 2
 # Past this share of the rows, more degrees of freedom add far more variance to a correction than they remove bias.
 MOST_SPENT = 0.5
 
