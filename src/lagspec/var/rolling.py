@@ -45,9 +45,25 @@ Fitter = Callable[[Design, Solved | None], Solved]
 def rolling_connectedness(
     sample: Sample, settings: Settings, lags: int, *, window: int, steps: int, kind: str, every: int
 ) -> pd.DataFrame:
-    """Connectedness in each window (Diebold and Yilmaz 2012). `VAR.rolling_connectedness` documents the arguments.
+    """Connectedness in each window (Diebold and Yilmaz 2012).
 
-    `lags` is the model's order. If it was chosen on the whole sample, it is lowered to what a window supports.
+    Parameters
+    ----------
+    sample : Sample
+        One recording.
+    settings : Settings
+        The parameters of the `VAR`.
+    lags : int
+        Its order. If that was chosen on the whole sample, it is lowered to what a window supports.
+    window, every : int
+        The rows in a window, and from one window to the next.
+    steps, kind
+        As for `VARProcess.connectedness`.
+
+    Returns
+    -------
+    DataFrame, shape (n_windows, 1 + 3·n_series)
+        As `VAR.rolling_connectedness` describes it.
     """
     one_of("kind", kind, SIZED_KINDS)
     whole_number("steps", steps)

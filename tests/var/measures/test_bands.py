@@ -108,7 +108,7 @@ def test_the_monetary_shock(reference):
     ratios = (band.upper - band.lower)[1:, :, 0] / (2 * 1.645 * errors)
     assert ratios.min() > 0.8
     assert np.median(ratios[:12]) < 1.5  # wider for the volatility of 1980
-    assert ratios.max() < 5  # far ahead, the draws near a unit root fan out, but must not explode
+    assert ratios.max() < 3  # far ahead, the draws near a unit root fan out, but must not explode
 
 
 def test_what_cannot_be_done_is_refused(tmp_path):

@@ -9,7 +9,7 @@ from lagspec.var.process import VARProcess
 
 MOST_LEVERAGE = 0.99  # a row that is fitted exactly says nothing of its noise
 BIAS_SHARES = (1, 0.8, 0.6, 0.4, 0.2)
-MOST_GROWTH = 0.5  # in logs, over the whole sample; so little cannot be told from a unit root
+UNIT_ROOT = 1.0  # a pattern that grows or decays by less than this, in logs over the whole sample, has a unit root
 LEAST_SEEN = 1e-3  # a state of which the data see less is not corrected as if they saw all of it
 
 
@@ -49,11 +49,13 @@ class Responses:
         return VARProcess(by_lag(self.regression.updated(self.kept * scores)))
 
     def _share_of(self, bias: np.ndarray) -> float:
-        """How much of the bias can be taken out without making the process explosive (Kilian 1998)."""
+        """How much of the bias to take out: none at a unit root, and never so much as to explode (Kilian 1998)."""
         scores = self.regression.scores
-        limit = max(self._centre(scores).spectral_radius, 1 + MOST_GROWTH / len(self.regression.left))
+        margin = UNIT_ROOT / len(self.regression.left)
+        if self._centre(scores).spectral_radius > 1 - margin:
+            return 0
         for share in BIAS_SHARES:
-            if self._centre(scores - share * bias).spectral_radius <= limit:
+            if self._centre(scores - share * bias).spectral_radius <= 1 + margin:
                 return share
         return 0
 
