@@ -23,7 +23,7 @@ CLIP = 3  # standard deviations, so that two outliers in one row are no dependen
 BLOCK_COUNTS = (1, 4, 16)  # of frequencies: one block for a factor without delays, narrow ones for delays and rhythms
 N_COPIES = 24  # give the spread by chance to within a sixth
 SIGNIFICANT = 3.8  # standard deviations; the maxima are skewed, and independent series pass in about 1% of runs
-OBVIOUS = 1.5  # times what the first copy shows, among many series: no further copy could change the answer
+OBVIOUS = 1.5  # times what the first copies show, among many series: no further copy could change the answer
 MANY = 16  # series, from which on the leading eigenvalue varies little by chance
 LINE_WIDTH = 2  # bins on each side, over which Hann's taper spreads a sine
 LINE_NEIGHBOURS = 6  # bins on each side beyond those, which give the level of the noise
@@ -54,10 +54,23 @@ def have_common_component(x: np.ndarray, band: Band, n_searched: int = 0) -> boo
     if _share_a_line(x, band):
         return True
     coefficients = _segment_coefficients(_whitened(x), band)
+    if x.shape[1] >= MANY and _is_obvious(coefficients):
+        return True
     observed = _leading_coherences(coefficients)
     # By chance, the largest coherence of any pair grows with the logarithm of the number of series searched.
     observed[-1] *= np.log(x.shape[1]) / np.log(max(n_searched, x.shape[1]))
     return all(_stands_out(observed, coefficients, copy) for copy in (_with_random_signs, _with_random_shifts))
+
+
+def _is_obvious(coefficients: np.ndarray) -> bool:
+    """Whether one copy of each kind settles the matter, as it does for most real series."""
+    rng = np.random.default_rng(0)
+    copies = [_with_random_signs(coefficients, rng), _with_random_shifts(coefficients, rng)]
+    for n_blocks in BLOCK_COUNTS:
+        by_chance = max(_leading_eigenvalue(copy, n_blocks) for copy in copies)
+        if _leading_eigenvalue(coefficients, n_blocks) > OBVIOUS * by_chance:
+            return True
+    return False
 
 
 def _stands_out(
@@ -65,12 +78,7 @@ def _stands_out(
 ) -> bool:
     """Whether any of the observed `_leading_coherences` is beyond chance."""
     rng = np.random.default_rng(0)
-    by_chance = [_leading_coherences(make_copy(coefficients, rng))]
-    is_obvious = observed > OBVIOUS * by_chance[0]
-    is_obvious[-1] = False  # one pair's coherence varies too much
-    if is_obvious.any() and coefficients.shape[2] >= MANY:
-        return True
-    by_chance += [_leading_coherences(make_copy(coefficients, rng)) for _ in range(N_COPIES - 1)]
+    by_chance = [_leading_coherences(make_copy(coefficients, rng)) for _ in range(N_COPIES)]
     bar = np.mean(by_chance, axis=0) + SIGNIFICANT * np.std(by_chance, axis=0, ddof=1)
     return bool((observed > bar).any())
 
@@ -129,24 +137,27 @@ def _segment_coefficients(x: np.ndarray, band: Band) -> np.ndarray:
 
 
 def _leading_coherences(coefficients: np.ndarray) -> np.ndarray:
-    """For each way to cut the frequencies into blocks, the largest eigenvalue of any block's coherence matrix.
+    """`_leading_eigenvalue` for each number of blocks, and last a measure of the largest coherence of any pair.
 
-    Last comes the largest coherence of any pair over all frequencies, as two series among many move no eigenvalue.
+    Two related series among many move no eigenvalue.
     """
+    eigenvalues = [_leading_eigenvalue(coefficients, n_blocks) for n_blocks in BLOCK_COUNTS]
+    rows = coefficients.reshape(-1, coefficients.shape[2])
+    rows = rows / np.sqrt(column_products(rows, rows).real + NEGLIGIBLE)
+    coherence = float(np.abs(np.triu(adjoint(rows) @ rows, 1)).max()) ** 2
+    return np.array([*eigenvalues, -np.log1p(-min(coherence, LARGEST_COHERENCE))])
+
+
+def _leading_eigenvalue(coefficients: np.ndarray, n_blocks: int) -> float:
+    """The largest eigenvalue of the coherence matrix of any block of frequencies."""
     n_frequencies, _, n_series = coefficients.shape
     mean_power = np.mean(np.abs(coefficients) ** 2, axis=(0, 1))
-    largest = []
-    for n_blocks in sorted({min(count, n_frequencies) for count in BLOCK_COUNTS}):
-        values = []
-        for block in np.array_split(coefficients, n_blocks):
-            rows = block.reshape(-1, n_series)
-            # Where a filter has left no power, segments hold only what leaks between them, so that is not amplified.
-            energy = np.maximum(column_products(rows, rows).real, len(rows) * mean_power)
-            rows = rows / np.sqrt(energy + NEGLIGIBLE)
-            gram = adjoint(rows) @ rows if len(rows) > n_series else rows @ adjoint(rows)
-            values.append(np.linalg.eigvalsh(gram)[-1])
-        largest.append(max(values))
-    rows = coefficients.reshape(-1, n_series)
-    rows = rows / np.sqrt(column_products(rows, rows).real + NEGLIGIBLE)
-    coherences = np.abs(np.triu(adjoint(rows) @ rows, 1)) ** 2
-    return np.array([*largest, -np.log1p(-min(float(coherences.max()), LARGEST_COHERENCE))])
+    largest = 0.0
+    for block in np.array_split(coefficients, min(n_blocks, n_frequencies)):
+        rows = block.reshape(-1, n_series)
+        # Where a filter has left no power, segments hold only what leaks between them, so that is not amplified.
+        energy = np.maximum(column_products(rows, rows).real, len(rows) * mean_power)
+        rows = rows / np.sqrt(energy + NEGLIGIBLE)
+        gram = adjoint(rows) @ rows if len(rows) > n_series else rows @ adjoint(rows)
+        largest = max(largest, float(np.linalg.eigvalsh(gram)[-1]))
+    return largest

@@ -152,7 +152,7 @@ def _with_common_component(x: np.ndarray, screened: np.ndarray, band: Band) -> n
 
 def _counting_cutoff(pilot: Spectrum, band: Band) -> int:
     """A cutoff that spans the first component's delays. At a shorter one, a factor would count several times."""
-    frequencies, _ = band_grid(pilot.cutoff + 1, pilot.is_real, band)
+    frequencies, _ = band_grid(pilot.cutoff // 2 + 1, pilot.is_real, band)
     leading = strongest(row_energy(dense_bases(pilot, frequencies, 1)), TINY)
     spanning = choose_cutoff(pilot.of(leading), band, 1, SPANNING_GAIN)
     if spanning < 2 * pilot.cutoff:  # so small a change would only make the count less steady

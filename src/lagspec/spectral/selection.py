@@ -10,9 +10,9 @@ from lagspec.spectral.filters import Filter, align, make_filter, whole_circle
 from lagspec.spectral.spectrum import Spectrum, frequency_grid, spectral_density
 
 N_FOLDS = 3
-# With this many rows, in all and for each series, the last third alone ranks the cutoffs as all three do.
-LONG = 1500
-AMPLE_ROWS = 50
+# With this many rows and values, the last third alone ranks the cutoffs as all three do.
+AMPLE_ROWS = 900
+AMPLE_VALUES = 16_000
 
 SHORTEST_CUTOFF = 4  # above 0; below it Parzen's window leaves little but lag 0
 LONGEST_CUTOFF = 256  # filters grow with the cutoff, and so does the part of a recording that is near an end
@@ -64,7 +64,7 @@ class HeldOut:
         """The held-out sum of squares, within the band, that the filters of this cutoff rebuild."""
         n_frequencies = cutoff + 1
         frequencies, _ = frequency_grid(n_frequencies, self.spectrum.is_real)
-        is_long = self.spectrum.n_times >= max(LONG, AMPLE_ROWS * self.spectrum.n_series)
+        is_long = self.spectrum.n_times >= AMPLE_ROWS and self.spectrum.x.size >= AMPLE_VALUES
         total = 0.0
         for fold in range(N_FOLDS - 1 if is_long else 0, N_FOLDS):
             test = self.parts[fold]

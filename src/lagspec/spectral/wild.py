@@ -1,12 +1,14 @@
 """Wild cells: values so far from the rest of their series that a few of them would decide the components."""
 
+import math
+
 import numpy as np
 
 WILD = 10  # standard deviations; Student's t with 5 degrees of freedom goes this far in one cell of 20,000
 SPREAD_QUANTILE = 0.9  # of the deviations; it withstands many wild cells, and unlike the median it sees bursts
 NORMAL_QUANTILE = 1.645  # that quantile for a normal series, in standard deviations
-SAMPLED_ROWS = 64  # give a mean deviation to within a tenth, which is enough to pass over ordinary series
-SUSPECT = 8  # mean deviations; a wild cell is some 12 away, and the extreme of a normal series about 5
+SAMPLED_ROWS = 64  # give a median deviation to within a sixth, which is enough to pass over ordinary series
+SUSPECT = 10  # median deviations; a wild cell is some 15 away, and the extreme of a normal series about 6
 N_PERIODS = 32  # equal parts of the rows; a burst or a crisis fills one or two
 RECURRING = 8  # periods in which two series spike together, from which on the spikes are their signal
 BURST_SHARE = 0.25  # of a row; if more is wild, the rest is far out too, and only happens to be under the limit
@@ -16,7 +18,7 @@ LONE_SHARE = 0.05  # of a row; more wild cells than this at once are an event, n
 
 def rough_centre(values: np.ndarray) -> np.ndarray:
     """Each series' median over a sample of the rows, shape (n_series,). It is NaN where the sample has no value."""
-    sample = np.sort(values[:: len(values) // SAMPLED_ROWS + 1], axis=0)
+    sample = np.sort(_sample(values), axis=0)
     n_present = np.count_nonzero(~np.isnan(sample), axis=0)
     return np.take_along_axis(sample, np.maximum(n_present - 1, 0)[None] // 2, axis=0)[0]
 
@@ -70,14 +72,18 @@ def lone_cells(x: np.ndarray, limits: np.ndarray) -> np.ndarray:
 
 
 def suspect_series(values: np.ndarray) -> np.ndarray:
-    """The indices of the series that may have a wild cell, found without sorting any."""
+    """The indices of the series that may have a wild cell, found from a sample and the extremes."""
     values = _real(values)
-    sample = values[:: len(values) // SAMPLED_ROWS + 1].astype(float)
-    centre = sample.mean(axis=0)
-    mean_deviation = np.abs(sample - centre).mean(axis=0)
+    sample = _sample(values).astype(float)
+    centre = rough_centre(sample)
+    median_deviation = rough_centre(np.abs(sample - centre))
     extreme = np.maximum(np.fmax.reduce(values) - centre, centre - np.fmin.reduce(values))
-    is_ordinary = extreme <= SUSPECT * mean_deviation  # false where the sample has a gap
+    is_ordinary = extreme <= SUSPECT * median_deviation  # false where the sample has no value
     return np.flatnonzero(~is_ordinary)
+
+
+def _sample(values: np.ndarray) -> np.ndarray:
+    return values[:: math.ceil(len(values) / SAMPLED_ROWS)]
 
 
 def _real(values: np.ndarray) -> np.ndarray:
