@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import fft
 
 from lagspec.spectral.band import Band, band_gain, band_grid, band_passed
 from lagspec.spectral.bases import dense_bases, leading_eigenvectors
 from lagspec.spectral.filters import Filter, align, make_filter, whole_circle
-from lagspec.spectral.spectrum import Spectrum, frequency_grid, spectral_density
+from lagspec.spectral.spectrum import Spectrum, frequency_grid, lag_window, spectral_density
 
 N_FOLDS = 3
 # With this many rows and values, the last third alone ranks the cutoffs as all three do.
@@ -175,8 +176,8 @@ def resolving_cutoff(spectrum: Spectrum, band: Band) -> int:
     if cutoff < SHORTEST_CUTOFF:
         return 0
     frequencies = np.arange(cutoff + 1) / (2 * cutoff)
-    smooth = replace(spectrum, cutoff=cutoff, window="parzen", pairs="all")
-    power = smooth.total_power(np.append(frequencies, -frequencies)).reshape(2, -1).sum(axis=0)
+    traces = replace(spectrum, cutoff=cutoff, pairs="all").traces.real  # the mean of each frequency and its negative
+    power = fft.dct(lag_window("parzen", cutoff) * traces, type=1)
     standard_error = np.sqrt(PARZEN_VARIANCE * cutoff / spectrum.n_times)
     least_height = max(LEAST_PEAK, np.exp(PEAK_ERRORS * standard_error))
     is_peak = peaks(power, least_height)

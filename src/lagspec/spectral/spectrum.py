@@ -210,14 +210,17 @@ class Spectrum:
         """S at these frequencies, shape (n_frequencies, n_series, n_series)."""
         return spectral_density(self.covariances, frequencies, self.window)
 
+    @cached_property
+    def traces(self) -> np.ndarray:
+        """The traces of R₀ … R_cutoff, shape (cutoff + 1,)."""
+        if self.pairs == "disjoint":
+            return np.trace(self.covariances, axis1=1, axis2=2)
+        rows, _ = spaced(self.x, self.starts, self.cutoff)
+        return _lag_traces(rows, self.cutoff) / self.n_times
+
     def total_power(self, frequencies: np.ndarray) -> np.ndarray:
         """The trace of S at these frequencies, shape (n_frequencies,)."""
-        if self.pairs == "disjoint":
-            traces = np.trace(self.covariances, axis1=1, axis2=2)
-        else:
-            rows, _ = spaced(self.x, self.starts, self.cutoff)
-            traces = _lag_traces(rows, self.cutoff) / self.n_times
-        return spectral_density(traces[:, None, None], frequencies, self.window)[:, 0, 0].real
+        return spectral_density(self.traces[:, None, None], frequencies, self.window)[:, 0, 0].real
 
     def apply(self, frequencies: np.ndarray, bases: np.ndarray) -> np.ndarray:
         """The products S(ω) U(ω) = xᵀ (K ∗ x̄U)/n_times, where K is the lag window turning at each frequency.
