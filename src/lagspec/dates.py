@@ -239,9 +239,8 @@ def _without_fiscal_ends(fields: pd.DataFrame) -> pd.DataFrame:
     """2001-02 is a month. But beside 2002-03 and the like alone it is a fiscal year, dated as the year of its start."""
     if set(fields) != {"year", "month"} or len(fields) < 2:
         return fields
-    with np.errstate(invalid="ignore"):
-        is_fiscal = (part_numbers(fields["month"]) - part_numbers(fields["year"])) % 100 == 1
-    return fields[["year"]] if is_fiscal.all() else fields
+    lengths = pd.Series(part_numbers(fields["month"]) - part_numbers(fields["year"])) % 100
+    return fields[["year"]] if (lengths == 1).all() else fields
 
 
 def _readings(fields: pd.DataFrame, dayfirst: bool | None) -> list[Dates]:

@@ -198,6 +198,8 @@ LAYOUTS = {
     "the hour that ends": ("Date,Hour Ending,a,b\n" + body("{t:%F},{t.hour},{a},{b}", HOURS), HOURS, "ab"),
     "the quarter first": ("Quarter,a,b\n" + body("{q}Q{t:%Y},{a},{b}", QUARTERS), QUARTERS, "ab"),
     "months before a point": ("Monat;a;b\n" + body("{t:%m.%Y};{a};{b}"), MONTHS, "ab"),
+    "a word before fractions": ("maturity,0.25,0.5\n" + body("{k},{a},{b}"), ROWS, ["0.25", "0.5"]),
+    "numbered dates under any name": ("a,b,filed\n" + body("{a},{b},{t:%Y%m%d}"), MONTHS, "ab"),
     "statistics below": ("t,a,b\n" + body("{k},{a},{b}") + "Min,1,1\nMax,9,9\nStd. Dev.,2,2\n", ROWS, "ab"),
     "a commented header with a clock": ("# time volts amps\n" + body("{k} {a} {b}"), ROWS, ["volts", "amps"]),
     "a comment above the names": ("# time series\nx y\n" + body("{a} {b}"), ROWS, "xy"),
@@ -256,7 +258,13 @@ def test_a_first_row_of_round_numbers_may_be_names(names, read, rng):
 
 @pytest.mark.parametrize(
     ("comment", "separator", "names"),
-    [("# daily prices", " ", "daily prices"), ("% time series", " ", "time series"), ("#Rain, mm", ",", "Rain mm")],
+    [
+        ("# daily prices", " ", "daily prices"),
+        ("% time series", " ", "time series"),
+        ("#Rain, mm", ",", "Rain mm"),
+        ("# DAILY PRICES", " ", "DAILY PRICES"),
+        ("# données brutes", " ", "données brutes"),
+    ],
 )
 def test_a_comment_of_plain_words_may_be_names(comment, separator, names, read):
     text = f"{comment}\n" + body(f"{{a}}{separator}{{b}}")
@@ -347,6 +355,10 @@ def test_a_trend_is_a_series_when_it_is_asked_for(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("Year,Quarter,a\n" + body("FY{t:%Y},Q{q},{a}", QUARTERS), "something else tells them apart"),
+        (",0.25,0.5\n" + body("{k},{a},{b}"), "row 1.*Set header"),
+        ("0.25,0.5\n" + body("{a}%,{b}%"), "row 1.*Set header"),
+        ("0,0.25,0.5\n" + body("{t:%Y%m%d},{a},{b}"), "row 1.*Set header"),
         ("date,slot,a\n" + body("{t:%F},{b},{a}", HOURS), "something else tells them apart"),
         ("date,a,b\n" + ISO.replace("2002-01-01", "2OO2-01-01"), "row 14.*not a date"),
         ("date,a,b\n" + ISO.replace("2002-01-01", "soon"), "row 14.*not a date"),

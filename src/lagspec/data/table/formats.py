@@ -73,12 +73,11 @@ def _load(path: Path, stream: IO[bytes], options: Options, notes: list[str]) -> 
         text = to_text(data or b"\n", options.encoding)
         separator = options.separator or find_separator(text)
         return find_table(to_rows(text, separator), separator, options, notes)
-    if kind == "workbook":
-        sheets = pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, keep_default_na=False, na_values=[""])
-        sheet = sheets[_choose(_sizes(sheets), list(sheets), options.sheet, notes)]
-        return find_table(pa.array(sheet.fillna("").map(str).to_numpy().tolist(), ROWS), "", options, notes)
     frames = _tables_in(READERS[kind](path, io.BytesIO(data)), "")
-    return from_frame(frames[_choose(_sizes(frames), list(frames), options.sheet, notes)], notes)
+    frame = frames[_choose(_sizes(frames), list(frames), options.sheet, notes)]
+    if kind == "workbook":
+        return find_table(pa.array(frame.fillna("").map(str).to_numpy().tolist(), ROWS), "", options, notes)
+    return from_frame(frame, notes)
 
 
 def _unpacked(stream: IO[bytes], growth: int) -> bytes:
@@ -200,6 +199,9 @@ R_CLASSES: dict[Any, Any] = {
     **dict.fromkeys(["ts", "zoo", "xts"], _r_series),
 }
 READERS = {
+    "workbook": lambda path, data: pd.read_excel(
+        data, None, header=None, dtype=object, keep_default_na=False, na_values=[""]
+    ),
     "parquet": lambda path, data: pd.read_parquet(data).rename(columns=str),
     "feather": lambda path, data: pd.read_feather(data),
     "stata": lambda path, data: pd.read_stata(data),

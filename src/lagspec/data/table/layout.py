@@ -1,14 +1,13 @@
 """Stage 2: finding the table among rows of cells, and its names."""
 
-import math
 import re
 from collections.abc import Iterable
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.special import binom
 
 from lagspec.data.table.columns import Column, Options, Table, TableError
 from lagspec.data.table.values import gap_words, is_gap, matches
@@ -27,8 +26,9 @@ VALUE = "|".join(
 COMMENT = r"^(#($|[^A-Z]|[A-Z]+[^/A-Z!?]|[A-Z]+$)|%|//)"  # but not Excel's #N/A or #DIV/0!
 NOT_DATA = r"(?i)^(transform|tcodes?|factors|(grand )?(total|sum|mean|average)s?|median|min|max|std\b.*|.*\pL:)$"
 PROSE = re.compile(r"[=<>]|[:.](\s|$)")
-PHRASE = re.compile(r"\b[A-Za-z][a-z]{2,},? | [A-Za-z][a-z]{2,}\b")  # a plain word beside a space, unlike x1 or GDP
-NUMBER = re.compile(r"-?\d{0,18}[.,]?\d{1,30}([eE][-+]?\d\d?)?")
+WORD = r"\b([A-Za-z][a-z]{2,}|[^\W\d_]{5,})\b"  # a plain word, unlike x1, GDP or AAPL
+PHRASE = re.compile(rf"{WORD},? | {WORD}")
+NUMBER = re.compile(r"-?\d{0,18}[.,]?\d{1,30}([eE][-+]?\d\d?)?%?")
 UNLIKELY = 0.01  # if chance gives numbers as round as a row's less often than this, they may be names
 
 SAMPLE = 200  # the first rows with values, which show what the columns hold
@@ -82,8 +82,7 @@ def find_table(written: pa.Array, separator: str, options: Options, notes: list[
     has_names = not is_comment[header_row] and sum(map(bool, names)) >= max(survey.n_columns - 1, min(2, survey.width))
     may_be_names = options.header is not False and not has_names and len(body) > 1
     if may_be_names and ((options.header and not names) or _is_numeric_header(body[0], top, survey, options.header)):
-        header_row = body[0]
-        names = rows[header_row].as_py()
+        header_row, names = _header({body[0]: rows[body[0]].as_py()}, is_comment, survey, separator)
         body = body[1:]
     elif names and is_comment[header_row] and not options.header:
         _refuse_phrase(header_row, separator.join(written[header_row].as_py()), names, top, survey)
@@ -150,12 +149,12 @@ def _is_numeric_header(position: int, top: list[list[str]], survey: Survey, head
     n_whole = sum(map(str.isdecimal, row))
     are_codes = n_whole == len(labels)
     is_counting = are_codes and labels[0] <= 1 and (np.diff(labels) == 1).all()
-    if (are_codes and survey.n_texts[position]) or (is_counting and not corner):
-        return True
     stand_apart = are_codes and n_whole > max(1, *(sum(map(str.isdecimal, other)) for other in below))
-    if stand_apart and is_counting:
+    beneath = (cell for other in below for label, cell in zip(row, other, strict=False) if NUMBER.fullmatch(label))
+    is_scale = _is_scale(labels, _numbers(beneath))
+    if (survey.n_texts[position] and (are_codes or is_scale)) or (is_counting and (stand_apart or not corner)):
         return True
-    is_doubtful = not survey.is_dated and ((stand_apart and n_whole > 2) or _is_scale(labels, _numbers(chain(*below))))
+    is_doubtful = not is_time_label(corner) if survey.is_dated else is_scale or (stand_apart and n_whole > 2)
     if is_doubtful and not header:
         raise TableError(
             f"row {position + 1} ({' '.join(row)[:60]!r}) may be names or values. Set header to true or false."
@@ -170,12 +169,12 @@ def _is_scale(labels: np.ndarray, below: np.ndarray) -> bool:
     parts = np.array([[1], [4], [20]])
     n_round, n_below = ((np.round(parts * numbers, 9) % 1 == 0).sum(axis=1) for numbers in (labels, below))
     share = (n_below + 0.5) / (len(below) + 1)
-    orders = [float(math.comb(len(labels), count)) for count in n_round]
-    return bool(min(orders * share**n_round * (1 - share) ** (len(labels) - n_round)) < UNLIKELY)
+    chance = binom(len(labels), n_round) * share**n_round * (1 - share) ** (len(labels) - n_round)
+    return bool(chance.min() < UNLIKELY)
 
 
 def _numbers(cells: Iterable[str]) -> np.ndarray:
-    return np.array([float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell)])
+    return np.array([float(cell.replace(",", ".").rstrip("%")) for cell in cells if NUMBER.fullmatch(cell)])
 
 
 def _refuse_phrase(position: int, line: str, names: list[str], top: list[list[str]], survey: Survey) -> None:

@@ -16,6 +16,7 @@ from lagspec.data.table.columns import Column, Options, Table, TableError
 from lagspec.data.table.timing import Clock
 from lagspec.data.table.values import matches, without_gap_codes
 from lagspec.dates import MONTH, MONTHS, is_time_label
+from lagspec.frames import is_time_name
 from lagspec.memory import require_memory
 
 SERIES_NAME = re.compile(
@@ -39,6 +40,12 @@ def melted(table: Table, layout: str | None) -> Table | None:
             times = {column: str(count) for count, column in enumerate(others)}
         if len(times) >= max(3, len(others) / 4):
             return _melted(table, times, "time")
+    return _from_grid(table, layout)
+
+
+def _from_grid(table: Table, layout: str | None) -> Table | None:
+    """A table with a row for each year and a column for each month or quarter, as a long one; None for any other."""
+    first, *others = table.columns
     seasons = {column: column.name for column in others if SEASON.fullmatch(column.name)}
     names = " ".join(column.name.lower() for column in others)
     if layout == "months" and len(seasons) != 12 and len(others) >= 12:
@@ -138,7 +145,8 @@ def _keys(columns: list[Column], times: pd.Index | None) -> list[Column]:
     if times is None or times.is_unique:
         return []
     candidates = [column for column in columns if SERIES_NAME.fullmatch(column.name)]
-    candidates += [column for column in columns if column.kind == "text" and matches(column.text, ".").all()]
+    texts = [column for column in columns if column.kind == "text" and not is_time_name(column.name)]
+    candidates += [column for column in texts if matches(column.text, ".").all()]
     codes = {column: np.asarray(column.text.dictionary_encode().indices) for column in candidates}
     codes = {column: code for column, code in codes.items() if code.max() <= len(times) / 2}
     keys = []

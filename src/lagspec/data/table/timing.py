@@ -27,6 +27,7 @@ CALENDAR_NAME = re.compile(r"year|quarter|month|day", re.IGNORECASE)
 FEWEST_ROWS = 8  # fewer values may rise steadily by chance
 MOSTLY = 0.8  # not all, as a few rows may be absent or wrong
 WOBBLE = 0.2  # of a step: how far rounding moves a steady count, such as decimal years, off its line
+FULL_DATE = 1e7  # a long column of numbers such as 20200131 is dates under any name: chance seldom gives one
 UNIX_TIME = 1e8  # seconds since 1970 have been larger since 1973, and hardly change within one recording
 
 # How good a clock a column is, the best first. A counter that starts again orders nothing, but is no series either.
@@ -100,16 +101,16 @@ def role(column: Column, is_first: bool) -> Role:
     if len(values) < 2:
         return Role.NAMED_TIME if is_named and not column.is_meant_as_numbers else Role.SERIES
     course = _course(values)
-    looks_counted = not column.name or COUNTER_NAME.fullmatch(column.name) or (course.is_long and course.is_ordered)
-    if (is_named or (is_first and (looks_counted or course.by_ones))) and numbers_as_dates(
-        values, is_named_date
-    ) is not None:
+    is_label = bool(COUNTER_NAME.fullmatch(column.name)) or (is_first and not column.name)
+    counts_first = is_first and (is_label or course.by_ones or (course.is_long and course.is_ordered))
+    may_be_dates = is_named or counts_first or (course.is_long and values[0] > FULL_DATE)
+    if may_be_dates and numbers_as_dates(values, is_named_date) is not None:
         return Role.NUMBERED_DATES
     if is_named and (course.is_ordered or course.are_years or _takes_turns(values)):
         return Role.NAMED_TIME
     if len(values) < len(column.values):
         return Role.SERIES
-    if _counts_rows(column, course, is_first):
+    if _counts_rows(column, course, is_first, is_label):
         return Role.COUNTER
     wraps = course.is_long and course.by_ones and not course.is_ordered
     is_unix_time = not column.name and course.is_ordered and values.min() > max(UNIX_TIME, 10 * np.ptp(values))
@@ -128,17 +129,16 @@ def _course(values: np.ndarray) -> Course:
     )
 
 
-def _counts_rows(column: Column, course: Course, is_first: bool) -> bool:
-    """A steady rise could be a series, so it takes two more signs, and an uneven one four. A name counts twice."""
+def _counts_rows(column: Column, course: Course, is_first: bool, is_label: bool) -> bool:
+    """A steady rise could be a series, so it takes the name of a label or two other signs. An uneven one takes both."""
     values = column.values
-    is_named = bool(COUNTER_NAME.fullmatch(column.name))
     if not course.is_ordered or not np.diff(values).all():  # the count of a long table starts again
-        return is_first and is_named and (course.by_ones or course.are_years)
+        return is_first and is_label and bool(column.name) and (course.by_ones or course.are_years)
     wobble = np.ptp(values - np.linspace(values[0], values[-1], len(values)))
     is_steady = course.by_ones or wobble <= WOBBLE * np.ptp(values) / (len(values) - 1)
     is_plain = (course.by_ones and values.min() in (0, 1)) or (course.are_years and (course.by_ones or not column.name))
-    n_signs = 2 * (is_named or (is_first and not column.name)) + is_first + course.is_long + is_plain
-    return (is_steady and n_signs >= 2) or (course.is_whole and n_signs >= 4)
+    has_signs = is_first + course.is_long + is_plain >= 2
+    return (is_steady and (is_label or has_signs)) or (course.is_whole and is_label and has_signs)
 
 
 def _takes_turns(values: np.ndarray) -> bool:

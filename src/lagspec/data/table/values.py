@@ -43,7 +43,7 @@ ALMOST_NUMBER = r"^[-+<>~]?\d[\d.,]*\s*[A-Za-z*]*$"
 # Numbers that agencies write for a gap. Each counts as one only if it lies outside the other values of its column, by
 # this share of their range. The weak ones are also common values, so they must lie further out, and recur.
 STRONG_CODES = [-99999, -9999.99, -9999.9, -9999, -999.99, -999.9, -999, -99.99, -99.9, 999.9, 9999, 9999.9, 99999]
-STRONG_CODES += [-999999, -32768, -32767, 1e20, 9.96921e36]  # the last four fill NetCDF files
+STRONG_CODES += [-999999, -8888, -888, -32768, -32767, 1e20, 9.96921e36]  # the last four fill NetCDF files
 WEAK_CODES = [-200, -99, -9.99, 99, 99.9, 99.99, 999]
 STRONG_MARGIN = 0.25
 WEAK_MARGIN = 1.5
