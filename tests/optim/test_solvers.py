@@ -143,3 +143,18 @@ def test_the_duality_gap_bounds_the_excess_and_vanishes_at_the_optimum(setting, 
         near = Sparse().project(best + size * rng.standard_normal(best.shape), np.abs(best).sum())
         objective, gap = objective_and_gap(near)
         assert 0 < objective - least <= gap
+
+
+@pytest.mark.parametrize("seed", [24, 26, 248])  # designs on which the usual stopping rule ends early
+def test_an_l1_ball_meets_the_tolerance_on_nearly_collinear_series(seed):
+    rng = np.random.default_rng(seed)
+    n_times, n_series = rng.choice([15, 60, 300]), rng.choice([5, 12, 30])
+    shared, n_factors = rng.choice([0.9, 0.99, 0.999, 0.9999]), rng.choice([1, 3])
+    x = rng.standard_normal((n_times + 1, n_factors)) @ rng.standard_normal((n_factors, n_series))
+    x = shared**0.5 * x / x.std(axis=0) + (1 - shared) ** 0.5 * rng.standard_normal(x.shape)
+    x -= x.mean(axis=0)
+    loss = LeastSquares.from_samples(x[:-1], x[1:])
+    best = coordinate_descent(loss, np.abs(loss.cross).max() * 10 ** rng.uniform(-3, -0.3), tol=1e-12).coef
+    found = solve(loss, [Sparse(radius=np.abs(best).sum())])
+    assert found.converged
+    assert squares(x[:-1], x[1:], found.coef) <= squares(x[:-1], x[1:], best) * (1 + 1e-6)

@@ -23,6 +23,10 @@ MOST_SWEEPS = 40
 PILOT_TARGETS = 4
 PILOT_TOLERANCE = 1e-2
 PILOT_EPOCHS = 30
+# Features whose squared correlations average more than this leave an ℓ1 ball valleys so flat that the objective seems
+# to settle before it has. The solver then aims at this share of the tolerance.
+COLLINEAR = 0.25
+COLLINEAR_CAUTION = 0.1
 
 
 def solve(
@@ -57,6 +61,8 @@ def solve(
     """
     lasso = structures[0]
     if not is_l1(structures) or lasso.alpha is None:
+        if is_l1(structures) and _is_collinear(loss.gram):
+            tol *= COLLINEAR_CAUTION
         return proximal_gradient(loss, structures, start=start, tol=tol, max_iter=max_iter, callback=lambda _: tick())
 
     coef = None if start is None else start[0]
@@ -69,6 +75,10 @@ def solve(
         n_sweeps = solution.n_iter
     solution = coordinate_descent(loss, lasso.alpha, lasso.weights, start=coef, tol=tol, max_iter=max_iter, tick=tick)
     return replace(solution, n_iter=n_sweeps + solution.n_iter)
+
+
+def _is_collinear(gram: np.ndarray) -> bool:
+    return bool(np.vdot(gram, gram) > COLLINEAR * np.trace(gram) ** 2)
 
 
 def _suits_sweeps(loss: LeastSquares, lasso: Structure, start: np.ndarray | None) -> bool:
