@@ -72,6 +72,8 @@ def test_missing_data_cost_only_their_own_study_and_are_tried_again(mirror, smok
         ({"datasets": {"a": {"path": "a.csv", "var": {"lag": 2}}}}, r"in datasets\.a\.var\. Did you mean 'lags'"),
         ({"datasets": {"a": {"path": "a.csv", "dca": {"n_components": 3, "n_nonzero": 2}}}}, "n_nonzero"),
         ({"datasets": {"a": {"url": "http://127.0.0.1/a.csv"}}}, "sha256"),
+        ({"datasets": {"a": {"path": "a.csv", "var": {"lags": "2"}}}}, "text, not a number"),
+        ({"datasets": {"a": {"path": "a.csv", "var": {"lags": "many"}}}}, "a whole number or auto"),
         ({"datasets": {"a": {}}}, "just one of"),
         ({"datasets": {"a": {"path": "a.csv", "var": {"structure": "sparse+lowrank"}}}}, "Unknown structure"),
         ({"datasets": {"a": {"path": "a.csv", "var": {"structure": {"spares": None}}}}}, "Unknown structure"),

@@ -11,15 +11,24 @@ class Dataset:
 
     Attributes
     ----------
-    files : where the data came from. A video has files and no recordings.
-    recordings : the transformed series, as frames of shape (n_times, n_series) that all have the same columns.
-    original : the last recording as it was read.
-    steps : each series' transforms, such as ("log", "diff").
-    shift, scale : `recordings[-1] * scale + shift` is `original` after its steps.
-    coordinates : x, y and z of each series, for brain images.
-    sampling_rate : rows a second, where the files state it.
-    row_name : what a row is called in a sentence, such as "month".
-    sources : each recording's file.
+    files
+        Where the data came from. A video has files and no recordings.
+    recordings
+        The transformed series, as frames of shape (n_times, n_series) that all have the same columns.
+    original
+        The last recording as it was read.
+    steps
+        Each series' transforms, such as ("log", "diff").
+    shift, scale
+        `recordings[-1] * scale + shift` is `original` after its steps.
+    coordinates
+        The x, y and z of each series, for brain images.
+    sampling_rate
+        Rows a second, where the files state it.
+    row_name
+        What a row is called in a sentence, such as "month".
+    sources
+        Each recording's file.
     """
 
     files: list[str]

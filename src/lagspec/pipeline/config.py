@@ -110,6 +110,11 @@ def _read(name: str) -> Config:
 
 def _explanation(error: Any) -> str:
     place = ".".join(map(str, error.absolute_path))
+    wants_number = any(kind in error.schema.get("type", ()) for kind in ("integer", "number"))
+    if wants_number and isinstance(error.instance, str) and error.instance.replace(".", "", 1).isdecimal():
+        return f"{place}: {error.instance!r} is text, not a number. Nested --config values are text; use --configfile."
+    if error.validator == "pattern" and error.validator_value == "^auto$":
+        return f"{place} must be a whole number or auto, not {error.instance!r}."
     if error.validator != "additionalProperties":
         return f"{place}: {error.message}."
     known = list(error.schema["properties"])

@@ -24,7 +24,8 @@ class Section:
 
     Parameters
     ----------
-    title : the section's heading.
+    title
+        The section's heading.
     """
 
     title: str
@@ -94,11 +95,16 @@ class Section:
 
         Parameters
         ----------
-        title : the chart's heading.
-        lines : frames of shape (n_points, n_series), by their labels. The index is the horizontal axis.
-        band : the lower and upper bounds of a shaded band, as two such frames.
-        notes : a sentence for each series, by its name.
-        axis : the label of the horizontal axis.
+        title
+            The chart's heading.
+        lines
+            Frames of shape (n_points, n_series), by their labels. The index is the horizontal axis.
+        band
+            The lower and upper bounds of a shaded band, as two such frames.
+        notes
+            A sentence for each series, by its name.
+        axis
+            The label of the horizontal axis.
         """
         self._views.append(views.view(title, lines, band, notes, axis))
 
