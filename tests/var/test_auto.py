@@ -112,7 +112,7 @@ def test_the_ridge_path_is_each_series_posterior_mean(n_times, has_gaps, rng):
         rows[: n_times // 4, 3] = np.nan
     design = Design.build(as_recordings(rows), np.ones((n_times, 1)), True, True, np.float64).with_lags(3)
     noise = rng.uniform(0.5, 1, 10)
-    found = RidgePath(design, design.loss(), noise, 0.5).coef(0.7)
+    found = RidgePath(design, design.loss(), noise, 0.5, np.zeros(10, bool)).coef(0.7)
     lags = np.repeat([1, 2, 3], 10)
     predictors = design.predictors() - design.predictors().mean(axis=0)
     for target in (0, 3):

@@ -40,6 +40,8 @@ class Design:
         Where they were clipped.
     weights : array of shape (n_times,), or None
         Each row's weight in the loss. Targets, predictors and residuals come multiplied by its root.
+    recency : array of shape (n_times,), or None
+        The factor of `weights` that forgets the distant past.
     offset : array of shape (n_times, n_series), or None
         A part of the targets that is explained already, and is subtracted from them.
     """
@@ -55,6 +57,7 @@ class Design:
     unclipped: np.ndarray | None = None
     bounds: np.ndarray | None = None
     weights: np.ndarray | None = None
+    recency: np.ndarray | None = None
     offset: np.ndarray | None = None
 
     @classmethod

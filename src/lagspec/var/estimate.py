@@ -8,11 +8,13 @@ import pandas as pd
 
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Structure
+from lagspec.var.auto.rows import lost_mean
 from lagspec.var.dependence import identities, obeying
 from lagspec.var.design import Design, by_lag, pseudo_inverse
 from lagspec.var.forecast.conditions import MOST_ROWS, Conditions, one_step_errors, standardized
 from lagspec.var.forecast.origin import Tail
 from lagspec.var.forecast.predictor import Predictor, checksum, last_recording
+from lagspec.var.forecast.shape import GAUSSIAN
 from lagspec.var.forecast.uncertainty import Uncertainty
 from lagspec.var.forecast.volatility import Volatility
 from lagspec.var.noise import Noise
@@ -139,7 +141,7 @@ class Estimate:
         first = max(len(values) - MOST_ROWS, 0)
         known = self.process.deterministic(self.tail.clock[first:], sample.exog[first - len(values) :])
         errors = one_step_errors(values[first:], known, starts - first, self.process, uncertainty.level)
-        conditions = Conditions.of(errors, self.process, uncertainty)
+        conditions = Conditions.of(errors, self.process, uncertainty, GAUSSIAN)
         return Predictor(self.process, uncertainty, self.tail, conditions, self._first_row)
 
     @cached_property
@@ -182,7 +184,13 @@ class Estimate:
 
     @cached_property
     def _slopes(self) -> np.ndarray:
-        return self.solved.design.deterministic_coefs(self.coef)
+        """The deterministic predictors' coefficients."""
+        design = self.design
+        fitted = self.solved.design
+        slopes = fitted.deterministic_coefs(self.coef)
+        if fitted is not design and self.has_intercept:
+            slopes[0] += lost_mean(fitted, design.masked(design.errors(self.coef) - design.known @ slopes))
+        return slopes
 
     @property
     def _n_spare(self) -> np.ndarray:
@@ -196,11 +204,16 @@ class Estimate:
 
     def _uncertainty(self) -> Uncertainty:
         design = self.design
-        predictors = design.known[:, self.has_intercept :]
-        centre = predictors.mean(axis=0) * self.has_intercept
-        whitener = np.linalg.qr(pseudo_inverse(predictors - centre).T).R.T
-        # Akaike's final prediction error, but for those predictors, whose own leverage is known in each row.
-        n_averaged = np.maximum(self.n_parameters - predictors.shape[1], 0)
+        whitener = np.linalg.qr(pseudo_inverse(design.known).T).R.T
+        n_deterministic = len(whitener)
+        if not self.has_intercept:
+            whitener = np.vstack([np.zeros(whitener.shape[1]), whitener])
+        # Kendall's (1954) bias of an autoregression, with as much again for each deterministic term as for the mean.
+        persistence = self.coefs.diagonal(axis1=1, axis2=2).sum(axis=0).clip(0, 1)
+        bias = (n_deterministic * (1 + persistence) + 2 * persistence) / design.counts.clip(1)
+        bias = np.minimum(bias, np.maximum(1 - persistence, 0)) * (persistence > 0)
+        # Akaike's final prediction error, but for the deterministic predictors, whose leverage is known in each row.
+        n_averaged = np.maximum(self.n_parameters - n_deterministic, 0)
         cost = COST_OF_SEARCH if self._has_searched_support() else 1
         inflation = np.sqrt(1 + cost * n_averaged / self._n_spare)
         level = design.mean + design.values.mean(axis=0, dtype=float) * design.spread
@@ -210,7 +223,7 @@ class Estimate:
             errors[~design.observed] = np.nan
         volatility = Volatility.fit(errors)
         return Uncertainty(
-            len(design.rows), inflation, level, spread, centre, whitener, self._between(), volatility, self._bounds()
+            len(design.rows), inflation, bias, level, spread, whitener, self._between(), volatility, self._bounds()
         )
 
     def _bounds(self) -> np.ndarray:

@@ -117,7 +117,7 @@ def rolling_forecasts(
         # A constant keeps the place of a series that has not started, so that weights and groups still line up.
         visible = sample.with_values(np.where(has_started, values, 0))
         fitted = _fit(forecaster, visible, n_known)
-        forecasts[served] = np.where(has_started, _forecast(fitted, visible, origins[served], steps), np.nan)
+        forecasts[served] = np.where(has_started, forecast_from(fitted, visible, origins[served], steps), np.nan)
     ends = np.append(sample.series.starts[1:], len(values))
     own_end = ends[np.searchsorted(ends, origins, side="right")]
     forecasts[origins[:, None] + np.arange(1, steps + 1) >= own_end[:, None]] = np.nan
@@ -136,7 +136,8 @@ def _fit(forecaster: Forecaster, sample: Sample, n_known: int) -> Any:
     return model
 
 
-def _forecast(fitted: Any, sample: Sample, origins: np.ndarray, steps: int) -> np.ndarray:
+def forecast_from(fitted: Any, sample: Sample, origins: np.ndarray, steps: int) -> np.ndarray:
+    """One fitted forecaster's forecasts from many origins. The rest is as for `rolling_forecasts`."""
     predictor = getattr(fitted, "predictor_", None)
     if isinstance(predictor, Predictor):
         return _forecast_together(predictor, sample, origins, steps)

@@ -10,6 +10,7 @@ from lagspec.optim.structures import NAMED, Structure, as_structures
 from lagspec.var.forecast.conditions import Conditions
 from lagspec.var.forecast.origin import Tail
 from lagspec.var.forecast.predictor import Predictor
+from lagspec.var.forecast.shape import Shape
 from lagspec.var.forecast.uncertainty import Uncertainty
 from lagspec.var.forecast.volatility import Volatility
 from lagspec.var.noise import Noise
@@ -23,7 +24,7 @@ NESTED = ("members", "factor_removals")  # the settings of `Auto` that are lists
 class Saved:
     """What a loaded model has in place of an `Estimate`.
 
-    The names of the fields of `Uncertainty`, `Volatility`, `Conditions` and `Tail` are keys in saved files.
+    The names of the fields of `Uncertainty`, `Volatility`, `Conditions`, `Shape` and `Tail` are keys in saved files.
     """
 
     predictor: Predictor
@@ -76,7 +77,7 @@ class Saved:
         )
         volatility = Volatility(**state["uncertainty"]["volatility"])
         uncertainty = Uncertainty(**state["uncertainty"] | {"volatility": volatility})
-        conditions = Conditions(**state["conditions"])
+        conditions = Conditions(**state["conditions"] | {"shape": Shape(**state["conditions"]["shape"])})
         predictor = Predictor(process, uncertainty, Tail(**state["tail"]), conditions, state["first_row"])
         sparse = process.coefs if state["sparse"] is None else state["sparse"]
         return cls(predictor, sparse, state["low_rank"], state["scale"], state["path"], state["summary"])

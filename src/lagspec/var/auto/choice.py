@@ -24,6 +24,7 @@ FACTOR_ROUNDS = 2  # the second starts from far cleaner residuals than the first
 # With this many rows for each predictor, shrinking can save only a hundredth of the error. Held-out rows cannot measure
 # so little, and never reward an effect that shows mainly in them, so AIC on all rows chooses instead.
 ROWS_PER_PREDICTOR = 100
+ROWS_FOR_EVIDENCE = 3  # for each predictor; with fewer, near identities among the series make the evidence overfit
 FEWEST_DENSE_LAGS = 2  # where lags="auto" has no sparse search to show how far back other series matter
 
 
@@ -56,7 +57,11 @@ def choose(
         return _choose_by_criterion(design, orders, settings, tick)
     if only_ridge or is_in_levels:
         lags = max(own_lags_needed, min(FEWEST_DENSE_LAGS, orders[-1]))
-        return _choose_ridge(design.with_lags(lags), is_in_levels, tick)
+        design = design.with_lags(lags)
+        # One who states an order for levels, and has the rows for it, is after their dynamics.
+        states_order = settings.lags not in ("auto", 1)
+        has_rows = len(design.rows) >= ROWS_FOR_EVIDENCE * design.shape[1]
+        return _choose_ridge(design, is_in_levels and states_order and has_rows, tick)
 
     sparse = select_lags(design, orders, [Sparse()], settings, tick)
     dense_design = replace(design, lags=max(own_lags_needed, sparse.chosen.lags))
@@ -82,11 +87,12 @@ def _choose_by_criterion(design: Design, orders: range, settings: Settings, tick
     return Selection(sparse.candidates, sparse.chosen, baseline=own_lags, scored_by=settings.criterion.upper())
 
 
-def _choose_ridge(design: Design, is_in_levels: bool, tick: Callable[[], object]) -> Selection:
+def _choose_ridge(design: Design, by_evidence: bool, tick: Callable[[], object]) -> Selection:
+    """The ridge, tuned by validation; or by its evidence, for levels at an order that the user has stated."""
     traits = Traits.of(design)
     search = DenseSearch(design, traits, tick)
     own_lags = search.own_lags()
-    ridge = search.ridge_by_evidence(Start(design, traits)) if is_in_levels else search.ridge()
+    ridge = search.ridge_by_evidence(Start(design, traits)) if by_evidence else search.ridge()
     return Selection((own_lags, ridge), ridge, baseline=own_lags)
 
 

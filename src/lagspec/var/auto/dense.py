@@ -72,8 +72,8 @@ class DenseSearch:
     def ridge_by_evidence(self, whole: Start) -> Candidate:
         """The ridge correction at the penalty of greatest marginal likelihood, on the `Start` of all rows.
 
-        This is for levels. Their held-out rows lie outside the range of the earlier ones, so that validation rewards
-        a plain random walk whatever the dynamics are.
+        This is for the dynamics of levels. Their held-out rows lie outside the range of the earlier ones, so that
+        validation rewards leaving other series out, even where they truly matter.
         """
         alphas = RELATIVE_ALPHAS * (float(whole.ridge.values.max(initial=0)) or 1)
         alpha = min(alphas, key=lambda alpha: whole.ridge.evidence_score(alpha).mean())

@@ -10,6 +10,10 @@ from lagspec.var.penalties import Weighting
 
 OWN_SIZE = 0.15  # the prior standard deviation of a change in a series' first own lag; lag l has 1/l of it
 LEAST_NOISE = 1e-3  # of a series' spread; a smoother source would have an almost flat prior
+# The coefficients on a wandering source should nearly cancel over its lags, so that its changes matter more than its
+# level (Doan, Litterman and Sims 1984). That belief counts as this share of the rows. It was chosen on the monetary VAR
+# and on yields, as the most that leaves long-run responses unharmed.
+CANCELLING = 0.003
 GAP_STEPS = 20  # each shrinks the effect of a series' gaps by their share of its rows
 
 
@@ -28,9 +32,13 @@ class RidgePath:
         Each series' noise.
     lag_decay : float
         The prior's standard deviation at lag l is 1/l to this power times that at lag 1.
+    is_wandering : array of bool, shape (n_series,)
+        The sources whose coefficients should nearly cancel.
     """
 
-    def __init__(self, design: Design, loss: LeastSquares, noise: np.ndarray, lag_decay: float) -> None:
+    def __init__(
+        self, design: Design, loss: LeastSquares, noise: np.ndarray, lag_decay: float, is_wandering: np.ndarray
+    ) -> None:
         n_series, n_features = design.shape
         dtype = loss.gram.dtype
         self.loss = loss
@@ -39,7 +47,9 @@ class RidgePath:
         spread = np.sqrt(loss.gram.diagonal()[:n_series].clip(0))
         noise = np.where(spread > 0, np.maximum(noise, LEAST_NOISE * spread), np.inf)
         self.sizes = (1 / (decay * np.tile(noise, design.lags))).astype(dtype)
-        self.values, self.vectors = _eigenpairs(design, loss, self.sizes)
+        sums_over_lags = np.tile(np.diag(spread)[is_wandering], design.lags)
+        self.beliefs = (CANCELLING**0.5 * sums_over_lags * self.sizes).astype(dtype)
+        self.values, self.vectors = _eigenpairs(design, loss, self.sizes, self.beliefs)
         self.own = np.arange(n_features).reshape(design.lags, n_series).T
         self.own_vectors = self.vectors[self.own]
         self.own_ridge = np.diag((np.arange(1, design.lags + 1) / decay[::n_series] / OWN_SIZE) ** 2 / self.n_rows)
@@ -79,6 +89,7 @@ class RidgePath:
         own_cross = (self.own_vectors @ self.cross[:, :, None])[..., 0]
         left = self.loss.energy - np.sum(weights * self.cross, axis=1) - np.sum(own * own_cross, axis=1)
         complexity = np.log1p(self.values / alpha).sum() + np.linalg.slogdet(self._own_gram(alpha)).logabsdet
+        complexity -= np.log1p(np.square(self.beliefs).sum(axis=1) / alpha).sum()  # they are prior, not data
         return np.log(np.maximum(left, 1e-9 * self.loss.energy) + 1e-300) + complexity / self.n_rows
 
     def degrees_of_freedom(self, alpha: float) -> float:
@@ -98,14 +109,17 @@ class RidgePath:
         return coef * self.sizes
 
 
-def _eigenpairs(design: Design, loss: LeastSquares, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The eigenpairs of the scaled predictors' moments that are not zero, through the shorter side."""
+def _eigenpairs(
+    design: Design, loss: LeastSquares, sizes: np.ndarray, beliefs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The non-zero eigenpairs of the moments of the scaled predictors and the beliefs, through the shorter side."""
     n_rows = len(design.rows)
-    if n_rows >= len(sizes):
-        values, vectors = np.linalg.eigh(loss.gram * np.outer(sizes, sizes))
+    if n_rows + len(beliefs) >= len(sizes):
+        values, vectors = np.linalg.eigh(loss.gram * np.outer(sizes, sizes) + beliefs.T @ beliefs)
         return values.clip(0), vectors
     predictors = design.predictors()
-    scaled = (predictors - design.basis @ (design.basis.T @ predictors)) * (sizes / n_rows**0.5)
+    predictors -= design.basis @ (design.basis.T @ predictors)
+    scaled = np.vstack([predictors * (sizes / n_rows**0.5), beliefs])
     values, left = np.linalg.eigh(scaled @ scaled.T)
     is_kept = values > np.finfo(values.dtype).eps * values[-1]
     return values[is_kept], scaled.T @ (left[:, is_kept] / np.sqrt(values[is_kept]))

@@ -22,6 +22,7 @@ PRIOR_SERIES = 8  # a row's volatility counts this many ordinary series beside t
 SPELL = 4  # rows on either side, over which volatility is also averaged
 
 BLOCKS = 40  # of rows, long enough that their sums are nearly independent
+SKEW_ERRORS = 2  # standard errors from zero, past which the residuals' mean is due to skew
 BOUND = 2  # standard deviations, to which residuals are cut so that an outlier is no drift
 FORGETTING = 1.5  # where the model drifts, the first row has exp(−this) of the last one's weight
 
@@ -51,10 +52,32 @@ def robust_design(design: Design, is_panel: bool) -> Design:
         return design
     weights = _volatility_weights(residuals, pilot.observed)
     if not is_panel and _drifts(residuals, pilot.less_deterministic(pilot.lagged(1))):
-        weights *= np.exp(FORGETTING * np.linspace(-1, 0, len(weights)))
-    if weights.min() == weights.max():
+        design = replace(design, recency=np.exp(FORGETTING * np.linspace(-1, 0, len(design.values))))
+    by_row = np.interp(np.arange(len(design.values)), pilot.rows, weights)
+    if design.recency is not None:
+        by_row *= design.recency
+    if by_row.min() == by_row.max():
         return design
-    return replace(design, weights=np.interp(np.arange(len(design.values)), pilot.rows, weights))
+    return replace(design, weights=by_row)
+
+
+def lost_mean(design: Design, residuals: np.ndarray) -> np.ndarray:
+    """What clipping and weighting took from the mean of skewed series, such as rainfall or counts.
+
+    A few outliers give a mean of about one standard error however large they are, and it is not given back.
+
+    Parameters
+    ----------
+    design : Design
+        As from `robust_design`.
+    residuals : array, shape (len(rows), n_series)
+        Those of the values as they were observed, without weights.
+    """
+    recency = np.ones(len(design.rows)) if design.recency is None else design.recency[design.rows]
+    sums = recency @ residuals
+    is_clear = sums**2 > SKEW_ERRORS**2 * (recency**2 @ np.square(residuals))
+    totals = recency.sum() if design.observed is None else recency @ design.observed
+    return np.divide(sums, totals, out=np.zeros(len(sums)), where=is_clear)
 
 
 def are_wandering(design: Design) -> np.ndarray:

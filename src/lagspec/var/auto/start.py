@@ -50,6 +50,7 @@ class Start:
     """
 
     def __init__(self, design: Design, traits: Traits) -> None:
+        self.traits = traits
         self.own = OwnFit.of(design, traits.is_wandering, traits.notable)
         self.centre = self.own.as_prior_centre(traits.is_wandering)
         cross_lags = min(design.lags, most_cross_lags(design.n_series))
@@ -61,7 +62,7 @@ class Start:
 
     @cached_property
     def ridge(self) -> RidgePath:
-        return RidgePath(self.design, self.loss, self.own.noise, LAG_DECAY)
+        return RidgePath(self.design, self.loss, self.own.noise, LAG_DECAY, self.traits.is_wandering)
 
     def lasso(self) -> Structure:
         """The sparse correction, with its penalty open. Each series' first own lag is free to make room for it."""

@@ -1,14 +1,18 @@
-"""What a recording's past errors say of its next rows: its own intercept, and its current volatility."""
+"""What a recording's past errors say of its next rows: its own intercept, its volatility and its tails."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from lagspec.var.forecast.shape import Shape
 from lagspec.var.forecast.uncertainty import Uncertainty
 from lagspec.var.process import VARProcess
 
 MOST_ROWS = 1000  # older errors have no weight left in the volatility, and add little to an intercept
+# The tails are those of the last rows that hold this many errors, as they change too, but of no fewer rows than this.
+TAIL_ERRORS = 3000
+TAIL_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -23,19 +27,23 @@ class Conditions:
         The variance of that estimate, over the noise's, averaged over the series.
     variance : array, shape (n_series,)
         The variance of the next shock, over the usual one.
+    shape : Shape
     """
 
     shift: np.ndarray
     shift_variance: float
     variance: np.ndarray
+    shape: Shape
 
     @classmethod
-    def of(cls, errors: np.ndarray, process: VARProcess, uncertainty: Uncertainty) -> Self:
-        """From the recording's last `one_step_errors`."""
+    def of(cls, errors: np.ndarray, process: VARProcess, uncertainty: Uncertainty, shape: Shape) -> Self:
+        """From the recording's last `one_step_errors`. If they are too few to show their own, it keeps `shape`."""
         weight = uncertainty.weight_of_residual(np.count_nonzero(~np.isnan(errors), axis=0))
         shift = weight * np.nansum(errors, axis=0)
-        variance = uncertainty.volatility.next_variance(standardized(errors - shift, process))
-        return cls(shift, float(weight.mean()), variance)
+        scaled = standardized(errors - shift, process)
+        variances = uncertainty.volatility.variances(scaled)
+        recent = (scaled / np.sqrt(variances[:-1]))[-max(TAIL_ROWS, TAIL_ERRORS // process.n_series) :]
+        return cls(shift, float(weight.mean()), variances[-1], shape.updated(recent))
 
 
 def one_step_errors(

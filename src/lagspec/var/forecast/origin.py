@@ -137,6 +137,7 @@ def filter_gaps(
     loadings[times, columns, np.arange(len(times))] = uncertainty.spread[columns]
     yield lags - 1, rows[:lags].copy(), loadings
 
+    carrier = uncertainty.carrier(process)
     noise = uncertainty.one_step(process, is_conditioned=True)
     units = np.where(noise.spread > 0, noise.spread, 1)
     whitener = np.linalg.inv(noise.unit_factor + np.diag(noise.spread == 0))
@@ -148,7 +149,7 @@ def filter_gaps(
 
         # The unknowns are the earlier errors, which are standard normal, and this row's gaps, which have no prior.
         n_earlier = loadings.shape[2]
-        moved = process.lag_effect(list(loadings[::-1])) / units[:, None]
+        moved = carrier.lag_effect(list(loadings[::-1])) / units[:, None]
         effects = np.hstack([whitener @ moved, -whitener[:, absent]])
         prior = np.diag(np.arange(effects.shape[1]) < n_earlier)
         root = np.linalg.cholesky(prior + effects.T @ effects)

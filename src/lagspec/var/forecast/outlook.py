@@ -26,7 +26,8 @@ class Outlook:
 
     Attributes
     ----------
-    process : VARProcess
+    process, carrier : VARProcess
+        The first gives the mean, and the second carries the errors forward.
     origin : Origin
     known : array, shape (steps, n_series)
         The deterministic part of the next rows.
@@ -39,6 +40,7 @@ class Outlook:
     """
 
     process: VARProcess
+    carrier: VARProcess
     origin: Origin
     known: np.ndarray
     noise: Noise
@@ -124,16 +126,16 @@ class Outlook:
         of_origin, others = np.split(latents, [self.origin.loadings.shape[2]])
         vectors = others.reshape(self.steps + self.extrapolation.shape[1], self.noise.factor.shape[1], latents.shape[1])
         shocks = vectors[: self.steps] + np.tensordot(self.extrapolation, vectors[self.steps :], 1)
-        return self.process.run(self.noise.factor @ shocks, self.origin.loadings @ of_origin)
+        return self.carrier.run(self.noise.factor @ shocks, self.origin.loadings @ of_origin)
 
     def _shock_effects(self) -> Iterator[np.ndarray]:
-        return propagate(self.process, self.noise.factor, self.steps - 1)
+        return propagate(self.carrier, self.noise.factor, self.steps - 1)
 
     def _origin_effects(self) -> Iterator[np.ndarray]:
-        return self.process.iterate(repeat(0.0, self.steps), self.origin.loadings)
+        return self.carrier.iterate(repeat(0.0, self.steps), self.origin.loadings)
 
     def _coefficient_effects(self, distances: np.ndarray) -> Iterator[np.ndarray]:
-        return self.process.iterate(distance * self.noise.factor for distance in distances)
+        return self.carrier.iterate(distance * self.noise.factor for distance in distances)
 
 
 def _squared_norms(effects: Iterator[np.ndarray]) -> np.ndarray:

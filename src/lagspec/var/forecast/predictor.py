@@ -80,7 +80,9 @@ class Predictor:
         """One continuation with Gaussian noise, with the fitted coefficients taken to be true."""
         _, times, future_exog = self._continuing(None, n_times, exog)
         outlook = self._outlook(times, future_exog, None)
-        certain = replace(outlook, noise=self.process.noise, extrapolation=outlook.extrapolation[:, :0])
+        certain = replace(
+            outlook, carrier=self.process, noise=self.process.noise, extrapolation=outlook.extrapolation[:, :0]
+        )
         rows = certain.mean() + certain.draw_errors(1, np.random.default_rng(random_state))[0]
         return pd.DataFrame(rows, times, self.process.names)
 
@@ -94,7 +96,7 @@ class Predictor:
             own_intercept = np.full((len(times), 1), self.conditions.shift_variance**0.5)
             extrapolation = np.hstack([extrapolation, own_intercept])
         origin = replace(self.origin, rows=self.uncertainty.without_passed_outliers(self.origin.rows))
-        return Outlook(process, origin, known, noise, extrapolation, values)
+        return Outlook(process, self.uncertainty.carrier(process), origin, known, noise, extrapolation, values)
 
     def _size(self, gaussian_size: Any, outlook: Outlook) -> np.ndarray:
         """A size of Gaussian errors, carried over to the current volatility and the real tails."""
@@ -107,7 +109,7 @@ class Predictor:
             departures[step] += volatility.persistence * departures[step - 1]
         ratio = 1 + (self.conditions.variance - 1) * departures / usual
         concentration = np.cumsum((outlook.shock_variances / usual[-1]) ** 2, axis=0) / (usual / usual[-1]) ** 2
-        return np.sqrt(ratio) * volatility.size(gaussian_size, concentration)
+        return np.sqrt(ratio) * self.conditions.shape.size(gaussian_size, concentration)
 
     def _continuing(self, history: Any, steps: int, exog: Any) -> tuple["Predictor", pd.Index, np.ndarray]:
         """The predictor at the end of a history, the next labels, and the exogenous series at them."""
@@ -129,7 +131,7 @@ class Predictor:
             raise ValueError(f"Each recording has its own level, and estimating the history's {NEEDS_PAST_EXOG}")
         known = self.process.deterministic(clock[rows], past_exog[rows])
         errors = one_step_errors(values[rows], known, starts - rows.start, self.process, self.uncertainty.level)
-        conditions = Conditions.of(errors, self.process, self.uncertainty)
+        conditions = Conditions.of(errors, self.process, self.uncertainty, self.conditions.shape)
         return replace(self, tail=tail, conditions=conditions), times, future_exog
 
     def _placed(self, series: Recordings, values: np.ndarray) -> pd.Index:

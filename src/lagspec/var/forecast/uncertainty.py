@@ -19,12 +19,13 @@ class Uncertainty:
         The rows behind the noise covariance.
     inflation : array, shape (n_series,)
         How much the error in the coefficients widens each series' noise.
+    bias : array, shape (n_series,)
+        How far a sample of this length tends to understate each series' own first lag.
     level, spread : arrays, shape (n_series,)
         Each series' mean and standard deviation: what is known of a value when nothing before it is.
-    centre : array, shape (n_predictors,)
-        The mean of the deterministic predictors other than the constant.
-    whitener : array, shape (n_predictors, n_directions)
-        The root of the inverse of their sums of squares and products, about that mean.
+    whitener : array, shape (n_deterministic, n_directions)
+        The root of the inverse of the deterministic predictors' sums of squares and products. Its first row is that of
+        the constant, and is zero if there is none.
     between : array, shape (n_series,)
         The variance of the recordings' own intercepts, over that of the noise. It is zero if they share one.
     volatility : Volatility
@@ -34,9 +35,9 @@ class Uncertainty:
 
     n_rows: int
     inflation: np.ndarray
+    bias: np.ndarray
     level: np.ndarray
     spread: np.ndarray
-    centre: np.ndarray
     whitener: np.ndarray
     between: np.ndarray
     volatility: Volatility
@@ -46,6 +47,12 @@ class Uncertainty:
         """The errors one step ahead. To condition some series on others, their correlations are first shrunk."""
         noise = process.noise.shrunk(self.n_rows) if is_conditioned else process.noise
         return Noise(self.inflation[:, None] * noise.factor)
+
+    def carrier(self, process: VARProcess) -> VARProcess:
+        """The process that carries errors forward: the fitted one, with its `bias` made up for."""
+        coefs = process.coefs.copy()
+        coefs[0] += np.diag(self.bias)
+        return VARProcess(coefs, noise_covariance=process.noise)
 
     def without_passed_outliers(self, rows: np.ndarray) -> np.ndarray:
         """The rows that forecasts start from, of shape (..., n_rows, n_series), clipped as those of the fit were.
@@ -57,8 +64,8 @@ class Uncertainty:
         return np.where(has_returned, clipped, rows)
 
     def extrapolation(self, predictors: np.ndarray) -> np.ndarray:
-        """How far rows of deterministic predictors lie from the fitted ones. A row's squared norm is its leverage."""
-        return (predictors - self.centre) @ self.whitener
+        """Rows of terms and exogenous series, whitened so that a row's squared norm is its leverage."""
+        return self.whitener[0] + predictors @ self.whitener[1:]
 
     def weight_of_residual(self, n_residuals: np.ndarray) -> np.ndarray:
         """What a recording's sum of residuals is multiplied by, to estimate its own intercept.

@@ -1,11 +1,10 @@
-"""How the size of the errors changes over time, and the shape of their tails. All series share one model of each."""
+"""How the size of the errors changes over time. All series share one model of it."""
 
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from lagspec.kernels import kernel
 
@@ -20,15 +19,10 @@ LARGEST_SQUARE = 25  # one error of over five standard deviations is an outlier,
 MOST_ROWS = 2000  # the last rows that the models are compared on,
 MOST_SERIES = 64  # and the number of series
 
-FEWEST_FOR_TAILS = 300  # errors; fewer cannot place a 95% quantile
-KURTOSIS_ERRORS = 4  # standard errors above the Gaussian kurtosis, past which the tails are taken from the data
-LEAST_BEYOND = 10  # errors beyond the highest quantile that is taken from them
-GAUSSIAN_SIZES = np.linspace(0, 4, 41)
-
 
 @dataclass(frozen=True)
 class Volatility:
-    """A GARCH(1, 1) model (Bollerslev 1986) of errors in units of their usual size, with its quantiles.
+    """A GARCH(1, 1) model (Bollerslev 1986) of errors in units of their usual size.
 
     The variance of the next error is 1 − share + share × the exponential average of the squares so far.
 
@@ -36,26 +30,15 @@ class Volatility:
     ----------
     memory, share, pooling : float
         See `MEMORIES`. With a share of 0 the variance is constant.
-    sizes : array
-        The quantiles of |error|/√variance that stand where `GAUSSIAN_SIZES` do for Gaussian errors.
-    root_mean_square : float
-        That of the same ratio.
     """
 
     memory: float
     share: float
     pooling: float
-    sizes: np.ndarray
-    root_mean_square: float
-
-    @classmethod
-    def constant(cls) -> Self:
-        """Gaussian errors of constant variance."""
-        return cls(0.0, 0.0, 0.0, GAUSSIAN_SIZES, 1.0)
 
     @classmethod
     def fit(cls, errors: np.ndarray) -> Self:
-        """Depart from constant Gaussian errors as far as these, of shape (n_rows, n_series), clearly do.
+        """Depart from a constant variance as far as these, of shape (n_rows, n_series), clearly do.
 
         They are in units of each series' standard deviation, and NaN where missing.
         """
@@ -63,7 +46,6 @@ class Volatility:
         is_seen = ~np.isnan(errors)
         squares = np.minimum(np.square(errors[is_seen]), LARGEST_SQUARE)
         best = (0.0, 0.0, 0.0)
-        variances = np.ones(len(squares))
         least = squares.sum() - LEAST_EVIDENCE
         for memory, pooling in product(MEMORIES, POOLINGS):
             averages = _averages(errors, memory, pooling)[:-1][is_seen]
@@ -72,43 +54,19 @@ class Volatility:
                 deviance = np.sum(np.log(candidate) + squares / candidate)
                 if deviance < least:
                     best = (memory, share, pooling)
-                    variances = candidate
                     least = deviance
-        return cls(*best, *_tails(np.abs(errors[is_seen]) / np.sqrt(variances)))
+        return cls(*best)
 
-    def next_variance(self, errors: np.ndarray) -> np.ndarray:
-        """Each series' variance in the row after these errors, relative to its usual one."""
+    def variances(self, errors: np.ndarray) -> np.ndarray:
+        """The variance in each row of these errors and in the row after them, relative to the usual one."""
         if not self.share:
-            return np.ones(errors.shape[1])
-        return 1 - self.share + self.share * _averages(errors, self.memory, self.pooling)[-1]
+            return np.ones((len(errors) + 1, errors.shape[1]))
+        return 1 - self.share + self.share * _averages(errors, self.memory, self.pooling)
 
     @property
     def persistence(self) -> float:
         """The share of a departure from the usual variance that is expected to be left one row later."""
         return self.memory + self.share * (1 - self.memory)
-
-    def size(self, gaussian_size: np.ndarray | float, concentration: np.ndarray) -> np.ndarray:
-        """The size of error that is as rare as `gaussian_size` is for Gaussian errors.
-
-        `concentration` is 1 for a single shock, and 1/k for the sum of k equal ones, which is closer to Gaussian.
-        """
-        within = np.interp(gaussian_size, GAUSSIAN_SIZES, self.sizes)
-        single = within * np.maximum(gaussian_size / GAUSSIAN_SIZES[-1], 1)
-        return concentration * single + (1 - concentration) * self.root_mean_square * gaussian_size
-
-
-def _tails(sizes: np.ndarray) -> tuple[np.ndarray, float]:
-    """The `sizes` and `root_mean_square` of `Volatility`, from a sample of absolute errors."""
-    n_errors = len(sizes)
-    if n_errors < FEWEST_FOR_TAILS or not sizes.any():
-        return GAUSSIAN_SIZES, 1.0
-    kurtosis = np.mean(sizes**4) / np.mean(sizes**2) ** 2
-    if kurtosis < 3 + KURTOSIS_ERRORS * (24 / n_errors) ** 0.5:
-        return GAUSSIAN_SIZES, 1.0
-    ordered = np.sort(sizes)[:-LEAST_BEYOND]
-    gaussian = ndtri(0.5 + 0.5 * np.arange(1, len(ordered) + 1) / (n_errors + 1))
-    quantiles = np.interp(GAUSSIAN_SIZES, gaussian, ordered, left=0) * np.maximum(GAUSSIAN_SIZES / gaussian[-1], 1)
-    return quantiles, float(np.sqrt(np.mean(np.minimum(sizes**2, LARGEST_SQUARE))))
 
 
 def _averages(errors: np.ndarray, memory: float, pooling: float) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Forecasts of real panels, against a well-chosen autoregression of each series."""
