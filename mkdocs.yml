@@ -54,6 +54,7 @@ nav:
   - The library:
       - docs/reading.md
       - docs/var.md
+      - docs/forecasting.md
       - docs/networks.md
       - docs/measures.md
       - docs/dynamic-pca.md

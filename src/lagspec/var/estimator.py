@@ -444,6 +444,7 @@ class VAR(BaseEstimator):
 
     @property
     def process_(self) -> VARProcess:
+        """The fitted model, apart from its data."""
         return self._fitted.process
 
     @property

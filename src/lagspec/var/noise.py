@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 ROUNDING = 1e-6  # how far a given correlation matrix may be from symmetric and positive semidefinite
-# Correlations shrink as if this many rows for each series had shown none. It was chosen on FRED-MD's nowcasts,
-# where half or twice as many do nearly as well.
+# Correlations within this many standard errors of zero are dropped, and larger ones shrink a little. The rest then
+# shrink as if this many rows for each series had shown none. Both were chosen on FRED-MD's nowcasts.
+CHANCE_ERRORS = 3
 ROWS_PER_SERIES = 2
 
 
@@ -83,6 +84,11 @@ class Noise:
         """
         n_series = len(self.factor)
         correlation = self.unit_factor @ self.unit_factor.T
-        correlation *= n_rows / (n_rows + ROWS_PER_SERIES * n_series)
-        np.fill_diagonal(correlation, 1)
-        return Noise(self.spread[:, None] * np.linalg.cholesky(correlation))
+        squares = np.square(correlation).clip(1e-300, 1)
+        chance = CHANCE_ERRORS**2 * (1 - squares) ** 2 / n_rows
+        correlation *= (1 - chance / squares).clip(0)
+        values, vectors = np.linalg.eigh(correlation)
+        correlation = (vectors * values.clip(0)) @ vectors.T
+        correlation += ROWS_PER_SERIES * n_series / n_rows * np.eye(n_series)
+        root = np.linalg.cholesky(correlation) / np.sqrt(correlation.diagonal())[:, None]
+        return Noise(self.spread[:, None] * root)

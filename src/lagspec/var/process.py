@@ -87,6 +87,7 @@ class VARProcess:
 
     @property
     def noise_covariance(self) -> np.ndarray:
+        """Shape (n_series, n_series)."""
         return self.noise.covariance
 
     def lag_effect(self, recent: Sequence[np.ndarray]) -> np.ndarray:
@@ -123,7 +124,7 @@ class VARProcess:
             yield row
 
     def run(self, inputs: np.ndarray, history: Any = ()) -> np.ndarray:
-        """All the rows of `iterate`, as one array in the shape of `inputs`."""
+        """All the rows of `iterate`, whose parameters these are, as one array in the shape of `inputs`."""
         rows = np.empty(np.shape(inputs))
         for time, row in enumerate(self.iterate(inputs, history)):
             rows[time] = row

@@ -8,6 +8,7 @@ from lagspec.checks import DataWarning, some
 from lagspec.optim.structures import Auto, LowRank, Structure
 from lagspec.unit_roots import warn_about_unit_roots
 from lagspec.var.auto.dense import AVERAGE, OWN_LAGS, RIDGE
+from lagspec.var.design import own_lags
 from lagspec.var.estimate import Estimate
 from lagspec.var.gaps import usable_rows
 from lagspec.var.selection.result import Candidate
@@ -118,12 +119,12 @@ def _explained(estimate: Estimate) -> np.ndarray:
 
 
 def _largest_coefficients(estimate: Estimate) -> list[str]:
-    sizes = np.abs(estimate.coef).ravel()
+    sizes = np.abs(np.where(own_lags(estimate.design.shape), 0, estimate.coef)).ravel()
     if not sizes.any():
         return []
     names = estimate.names
     largest = np.argpartition(-sizes, min(LISTED_COEFFICIENTS, sizes.size - 1))[:LISTED_COEFFICIENTS]
-    lines = ["Largest coefficients, in the data's units (not tests; see network):"]
+    lines = ["Largest effects between series, in the data's units (not tests; see network):"]
     for position in sorted(largest[sizes[largest] > 0], key=lambda position: -sizes[position]):
         target, lag, source = np.unravel_index(position, (len(names), estimate.design.lags, len(names)))
         lines.append(f"  {names[source]} → {names[target]}, lag {lag + 1}: {estimate.coefs[lag, target, source]:+.4g}")

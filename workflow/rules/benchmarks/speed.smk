@@ -5,7 +5,7 @@ LARGE = config["benchmark"]["large"]
 THREADS = config["benchmark"]["threads"]
 
 
-rule race:
+rule time_job:
     """What the timings below have in common. Each takes every core, so that nothing else runs while it is timed."""
     log:
         "results/benchmark/logs/race.log",
@@ -19,7 +19,7 @@ rule race:
         SCRIPT
 
 
-use rule race as race_given_alpha with:
+use rule time_job as time_given_alpha with:
     output:
         "results/benchmark/work/given_alpha.parquet",
     log:
@@ -34,7 +34,7 @@ use rule race as race_given_alpha with:
         ),
 
 
-use rule race as race_given_radius with:
+use rule time_job as time_given_radius with:
     output:
         "results/benchmark/work/given_radius.parquet",
     log:
@@ -49,7 +49,7 @@ use rule race as race_given_radius with:
         ),
 
 
-use rule race as race_low_rank with:
+use rule time_job as time_low_rank with:
     output:
         "results/benchmark/work/low_rank.parquet",
     log:
@@ -64,7 +64,7 @@ use rule race as race_low_rank with:
         ),
 
 
-use rule race as race_self_tuned with:
+use rule time_job as time_self_tuned with:
     output:
         "results/benchmark/work/self_tuned.parquet",
     log:
@@ -79,7 +79,7 @@ use rule race as race_self_tuned with:
         ),
 
 
-use rule race as race_group_tuned with:
+use rule time_job as time_group_tuned with:
     output:
         "results/benchmark/work/group_tuned.parquet",
     log:
@@ -94,7 +94,7 @@ use rule race as race_group_tuned with:
         ),
 
 
-use rule race as race_dynamic_pca with:
+use rule time_job as time_dynamic_pca with:
     output:
         "results/benchmark/work/dynamic_pca.parquet",
     log:
@@ -109,7 +109,7 @@ use rule race as race_dynamic_pca with:
         ),
 
 
-use rule race as race_robust_pca with:
+use rule time_job as time_robust_pca with:
     output:
         "results/benchmark/work/robust_pca.parquet",
     log:
@@ -124,7 +124,7 @@ use rule race as race_robust_pca with:
         ),
 
 
-use rule race as race_video with:
+use rule time_job as time_video with:
     input:
         lambda wildcards: fetched("highway"),
     output:
@@ -145,7 +145,7 @@ use rule race as race_video with:
 # Large inputs, with no peer.
 
 
-use rule race as time_var_fit with:
+use rule time_job as time_var_fit with:
     output:
         "results/benchmark/work/var_fit/{case}.parquet",
     log:
@@ -159,7 +159,7 @@ use rule race as time_var_fit with:
         ),
 
 
-use rule race as time_var_calls with:
+use rule time_job as time_var_calls with:
     output:
         "results/benchmark/work/var_calls/{case}.parquet",
     log:
@@ -173,7 +173,7 @@ use rule race as time_var_calls with:
         ),
 
 
-use rule race as time_pca_calls with:
+use rule time_job as time_pca_calls with:
     output:
         "results/benchmark/work/pca_calls/{case}.parquet",
     log:
@@ -187,7 +187,7 @@ use rule race as time_pca_calls with:
         ),
 
 
-use rule race as time_video_calls with:
+use rule time_job as time_video_calls with:
     input:
         lambda wildcards: fetched("highway"),
     output:
