@@ -46,7 +46,14 @@ def files(tmp_path, monkeypatch, rng):
 
 @pytest.mark.parametrize(
     "page",
-    ["docs/var.md", "docs/dynamic-pca.md", "docs/robust-pca.md", "docs/reading.md", "docs/measures.md"],
+    [
+        "docs/var.md",
+        "docs/dynamic-pca.md",
+        "docs/robust-pca.md",
+        "docs/reading.md",
+        "docs/measures.md",
+        "docs/networks.md",
+    ],
 )
 def test_python_examples_run(page, root, files):
     examples, names = blocks(root / page, "python"), {}

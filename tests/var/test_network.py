@@ -7,11 +7,13 @@ from scipy.special import chdtri, ndtri
 from scipy.stats import false_discovery_control, kstest
 from sklearn.metrics import roc_auc_score
 
-from lagspec import VAR, NetworkRefused, Sparse, group_network
+from lagspec import VAR, NetworkRefused, Sparse, group_network, read_series
 from lagspec.benchmarks.calibration import networks as designs
 from lagspec.benchmarks.calibration.scenario import run_scenario
 from lagspec.checks import DataWarning
 from lagspec.data.adhd import pinned_scans
+from lagspec.data.examples import fetch_example
+from lagspec.data.transforms import transform_series
 from lagspec.papers.var.models import sample_noise, sample_var
 from lagspec.plots import plot_network
 from lagspec.var.inference.discoveries import benjamini_hochberg
@@ -171,6 +173,16 @@ def test_a_spread_beside_the_changes_in_its_rates_is_no_source(rng):
         edges = model.network()
     assert 0 in edges.attrs["untested"]
     assert 0 not in set(edges["source"])
+
+
+def test_nearly_collinear_series_of_fred_md_show_no_wild_edge(mirror, tmp_path):
+    """Housing permits are almost the sum of their regions. Least squares finds no effect of them on interest rates."""
+    series = transform_series(
+        read_series(fetch_example("fred_md", tmp_path, mirror=str(mirror), offline=True)), "codes"
+    )
+    found = pairs(quick(series.loc["1960":"2019"].dropna(axis=1), lags=2).network())
+    assert ("PERMITMW", "HOUSTMW") in found
+    assert not {("PERMIT", "TB6MS"), ("PERMIT", "GS1"), ("T5YFFM", "GS1")} & set(found)
 
 
 def test_a_delayed_copy_is_an_edge_and_hides_no_other(rng):

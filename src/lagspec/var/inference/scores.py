@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.signal import fftconvolve
 from scipy.special import chdtrc, erfc
 
 from lagspec.optim.coordinate import coordinate_descent
@@ -26,6 +27,8 @@ MOST_SHRINKAGE = 5.0
 LARGEST_DOUBT = 25.0
 # The bias of a lasso's instrument is known only roughly, and is taken to be in doubt by this share of itself.
 HINDSIGHT_DOUBT = 0.3
+# It may differ from the bias that the rows show by this many of the score's standard errors.
+MOST_DISAGREEMENT = 1.0
 # The nuisance's bias is taken to be in doubt by this many times what the unclear coefficients would add to it.
 DOUBT = 1.5
 
@@ -72,14 +75,8 @@ class Scores:
             # Least squares passes closest to rows of high leverage, and in a volatile spell those are the noisy ones.
             leverage = np.einsum("tj,tj->t", duals, predictors)
             errors *= ((1 - leverage.mean()) / (1 - leverage).clip(0.01))[:, None]
-        lost = regression.lost_to_nuisance[:, tested]
-        products = regression.residuals.T @ instruments + sparse_product(contrasts, lost.T).T
-        hindsight = _lost_to_hindsight(regression, overlaps(predictors, duals), contrasts)
-        products += hindsight
-        doubts = sparse_product(contrasts, _doubts(regression).T).T
-        if not regression.is_exact:
-            doubts += np.copysign(HINDSIGHT_DOUBT * hindsight, doubts)
-        return cls(regression, predictors, instruments, errors, products, doubts)
+        bias, doubts = _bias(regression, instruments, contrasts, overlaps(predictors, duals))
+        return cls(regression, predictors, instruments, errors, regression.residuals.T @ instruments - bias, doubts)
 
     @property
     def is_collinear(self) -> np.ndarray:
@@ -134,9 +131,10 @@ class Scores:
         energy = np.square(instruments).sum(axis=0) * self._shares + 1e-200
         variances = product_variances(self.errors, instruments, restored / energy, self.regression.design.observed)
         variances += RIDGE * energy  # a series that is predicted exactly leaves only rounding errors
-        # One doubt may be small by chance, so the typical one counts too.
         doubts = np.square(doubts) / variances
-        return np.square(products + restored) / (variances * (1 + doubts + doubts.clip(max=LARGEST_DOUBT).mean()))
+        if self.regression.has_short_recordings:  # every bias is in doubt, though one doubt may be small by chance
+            doubts += doubts.clip(max=LARGEST_DOUBT).mean()
+        return np.square(products + restored) / (variances * (1 + doubts))
 
 
 def as_chi_square(statistics: np.ndarray, degrees: int, spare_rows: Any) -> np.ndarray:
@@ -185,14 +183,36 @@ def _doubts(regression: Regression) -> np.ndarray:
     return DOUBT * change[:, : regression.n_tested]
 
 
-def _lost_to_hindsight(regression: Regression, hindsight: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
-    """How far below zero the scores lie on average where there is no edge.
+def _bias(
+    regression: Regression, instruments: np.ndarray, contrasts: np.ndarray, hindsight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scores' mean where there is no edge, and how far that may be off.
 
     An instrument is a residual from a fit to all the rows, so it knows of later predictors, and through them of the
     very shocks that it is multiplied with. With many persistent series, that bias exceeds the scores' noise
-    (Mikusheva and Sølvsten 2025). It follows from the sums of the diagonals of the fit's hat matrix, which is
-    predictors · dualsᵀ for least squares. A lasso's instrument has its share by the predictors that it uses.
+    (Mikusheva and Sølvsten 2025). It follows from `hindsight`, the sums of the diagonals of the fit's hat matrix. A
+    lasso's instrument has its share by the predictors that it uses. The nuisance adds a bias of the same kind.
     """
-    lost = regression.lost(regression.coefficients.clear, hindsight)[:, : regression.n_tested]
+
+    def of_instruments(lost: np.ndarray) -> np.ndarray:
+        return sparse_product(contrasts, lost[:, : regression.n_tested].T).T
+
     shares = np.count_nonzero(contrasts, axis=1) / regression.n_tested
-    return sparse_product(contrasts, lost.T).T * shares
+    lost_to_fit = of_instruments(regression.lost(regression.coefficients.clear, hindsight)) * shares
+    lost = lost_to_fit + of_instruments(regression.lost_to_nuisance)
+    doubts = of_instruments(_doubts(regression))
+    if regression.is_exact:
+        return -lost, doubts
+
+    unsure = HINDSIGHT_DOUBT * np.abs(lost_to_fit)
+    if not regression.has_short_recordings:
+        # A sparse model can be far off for the small instrument of a nearly collinear predictor. The rows themselves
+        # show how shocks enter later instruments: with more noise, but never wildly wrong.
+        weights = regression.nuisance.overlaps[:, None] + hindsight[:, None] * shares
+        later = fftconvolve(np.roll(instruments, -1, axis=0), weights[::-1], axes=0)[len(weights) - 1 :]
+        seen = regression.residuals.T @ later / regression.n_rows
+        errors = np.outer(np.linalg.norm(regression.residuals, axis=0), instruments.std(axis=0))
+        plausible = lost.clip(seen - MOST_DISAGREEMENT * errors, seen + MOST_DISAGREEMENT * errors)
+        unsure += np.abs(lost - plausible)
+        lost = plausible
+    return -lost, doubts + np.copysign(unsure, doubts)
