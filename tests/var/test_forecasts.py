@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,11 +98,12 @@ def test_forecasts_given_later_values_are_those_of_the_kalman_smoother(long_fit,
     given = np.full((4, 3), np.nan)
     given[0, 1] = 3
     given[2, [0, 2]] = [-1, 2]
-    ours = long_fit.forecast_interval(4, history=rows, given=given)
+    unshrunk = replace(long_fit.predictor_.uncertainty, n_rows=10**12)
+    ours = replace(long_fit.predictor_, uncertainty=unshrunk).interval(4, 0.95, history=rows, given=given)
     theirs = kalman(long_fit, np.vstack([rows, given]))
     spread = np.sqrt(theirs.smoothed_state_cov[range(3), range(3), -4:].T.clip(0))
     mean = theirs.smoothed_state[:3, -4:].T
-    assert_allclose(ours.mean, mean, atol=0.01)
+    assert_allclose(ours.mean, mean, atol=0.002)
     assert_allclose((ours.upper - ours.mean) / 1.96, spread, atol=0.01)
 
 
