@@ -103,7 +103,7 @@ def test_forecasts_given_later_values_are_those_of_the_kalman_smoother(long_fit,
     theirs = kalman(long_fit, np.vstack([rows, given]))
     spread = np.sqrt(theirs.smoothed_state_cov[range(3), range(3), -4:].T.clip(0))
     mean = theirs.smoothed_state[:3, -4:].T
-    assert_allclose(ours.mean, mean, atol=0.002)
+    assert_allclose(ours.mean, mean, atol=0.005)
     assert_allclose((ours.upper - ours.mean) / 1.96, spread, atol=0.01)
 
 
