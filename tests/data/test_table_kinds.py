@@ -423,6 +423,16 @@ def test_a_file_for_each_series(tmp_path):
     assert (list(found), len(found), found["UNRATE"].first_valid_index()) == (["GDP", "UNRATE"], 27, MONTHS[3])
 
 
+def test_a_file_without_numbers_is_never_left_out_of_a_join(tmp_path):
+    path = folder(tmp_path, {"1.csv": "date,a\n" + body("{t:%F},{a}"), "2.csv": "date,b\n" + body("{t:%F},word")})
+    with pytest.raises(TableError, match=r"2\.csv: it has no column of numbers"):
+        read_series(path, combine="series")
+
+
+def test_early_years_without_a_header_are_data(read):
+    assert list(read(body("{t} {a}", range(1790, 1814))).index) == list(range(1790, 1814))
+
+
 def test_files_of_the_same_series_are_recordings(tmp_path):
     path = folder(tmp_path, {f"s{k}/roi.csv": "a,b\n" + body("{a},{b}") for k in (1, 2)})
     files = sorted(path.glob("*/roi.csv"))

@@ -154,7 +154,9 @@ def _is_numeric_header(position: int, top: list[list[str]], survey: Survey, head
     is_scale = _is_scale(labels, _numbers(beneath))
     if (survey.n_texts[position] and (are_codes or is_scale)) or (is_counting and (stand_apart or not corner)):
         return True
-    is_doubtful = not is_time_label(corner) if survey.is_dated else is_scale or (stand_apart and n_whole > 2)
+    is_doubtful = is_scale or (stand_apart and n_whole > 2)
+    if survey.is_dated:
+        is_doubtful = not is_time_label(corner) and not re.match(r"\d{4}", corner)
     if is_doubtful and not header:
         raise TableError(
             f"row {position + 1} ({' '.join(row)[:60]!r}) may be names or values. Set header to true or false."

@@ -190,7 +190,7 @@ def _finished(frame: pd.DataFrame, columns: Sequence[Any] | None) -> pd.DataFram
         notes.append("The rows were put in time order.")
     is_missing = np.isnan(frame.to_numpy())
     if is_missing.all():
-        raise TableError(f"{file}: it has no column of numbers. Check separator, or set time to false.")
+        raise TableError(f"{file}: its series hold no values. Check separator, or set time to false.")
     is_closed = closed_rows(frame.index, is_missing.all(axis=1))
     if is_closed.any():
         frame = frame[~is_closed]

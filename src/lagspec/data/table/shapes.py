@@ -177,6 +177,8 @@ def _wide(table: Table, rest: list[Column], options: Options) -> pd.DataFrame:
     series |= {key: named[key].numbers() for key in wanted}
     if len(series) < len(named) and not options.columns:
         table.notes.append(f"Left out, as they hold text: {some((key for key in named if key not in series), 20)}.")
+    if not series:
+        raise TableError("it has no column of numbers. Check separator, or set time to false.")
     matrix = np.reshape(list(series.values()), (len(series), len(table.columns[0].cells)))
     return pd.DataFrame(matrix.T, columns=list(series), copy=False)
 
