@@ -9,7 +9,7 @@ from lagspec.var.inference.discoveries import NetworkRefused, edge_table
 from lagspec.var.inference.edges import FEWEST_SPARE_ROWS, Whitened
 from lagspec.var.inference.regression import RIDGE, ROWS_PER_PREDICTOR
 from lagspec.var.inference.scores import as_chi_square, nodewise_contrasts
-from lagspec.var.inference.variances import product_variances
+from lagspec.var.inference.variances import leave_one_out, product_variances
 
 # A series' gaps are filled if they are at most this share of the rows. A stand-in links the series' neighbours to each
 # other in proportion to that share, so longer gaps cost their rows instead.
@@ -48,7 +48,9 @@ def instantaneous_edges(whitened: Whitened, fdr: float) -> pd.DataFrame:
     if spare >= ROWS_PER_PREDICTOR * n_series:
         precision = np.linalg.inv(gram + RIDGE * np.eye(n_series))
         contrasts = precision / precision.diagonal()[:, None]
+        leverage = np.einsum("ti,ti->t", residuals @ precision, residuals) / n_rows
     else:
+        leverage = np.zeros(n_rows)
         contrasts = nodewise_contrasts(residuals, gram)
     spare = max(spare - np.count_nonzero(contrasts) / max(n_series, 1) + 1, 1)
     own = residuals @ contrasts.T
@@ -56,12 +58,9 @@ def instantaneous_edges(whitened: Whitened, fdr: float) -> pd.DataFrame:
 
     # Each regression has taken its own share of the link out of the product, and both are put back.
     taken = -contrasts * energy
-    moments = own.T @ own
-    products = moments + taken + taken.T
-    plain = np.outer(energy, energy) / n_rows
-    # The estimates of the variance grow with a link even if it is Gaussian, which is no reason to doubt it.
-    variances = product_variances(own, own, -contrasts, None) / (1 + 2 * np.square(moments) / (n_rows * plain))
-    statistics = np.square(products) / np.maximum((variances + variances.T) / 2, plain) * spare / n_rows
+    products = own.T @ own + taken + taken.T
+    variances = product_variances(own * leave_one_out(leverage), own, -contrasts, None)
+    statistics = np.square(products) / (np.maximum(variances, variances.T) + RIDGE) * spare / n_rows
     p_values = erfc(np.sqrt(as_chi_square(statistics, 1, spare) / 2))
     weights = np.clip(products / np.sqrt(np.outer(energy, energy)), -1, 1)
 

@@ -16,7 +16,7 @@ from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.var.design import by_lag, own_lags
 from lagspec.var.inference.nuisance import overlaps
 from lagspec.var.inference.regression import RIDGE, Regression
-from lagspec.var.inference.variances import product_variances
+from lagspec.var.inference.variances import leave_one_out, product_variances
 
 # The nodewise penalty, as a share of √(2 log p / n). What it leaves of the other predictors biases the tests.
 NODEWISE_PENALTY = 0.35
@@ -72,9 +72,7 @@ class Scores:
 
         errors = regression.residuals * np.sqrt(design.counts / regression.spare_rows)
         if regression.is_exact:
-            # Least squares passes closest to rows of high leverage, and in a volatile spell those are the noisy ones.
-            leverage = np.einsum("tj,tj->t", duals, predictors)
-            errors *= ((1 - leverage.mean()) / (1 - leverage).clip(0.01))[:, None]
+            errors *= leave_one_out(np.einsum("tj,tj->t", duals, predictors))
         bias, doubts = _bias(regression, instruments, contrasts, overlaps(predictors, duals))
         return cls(regression, predictors, instruments, errors, regression.residuals.T @ instruments - bias, doubts)
 

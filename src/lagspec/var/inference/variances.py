@@ -43,6 +43,14 @@ def product_variances(left: np.ndarray, right: np.ndarray, shift: np.ndarray, se
     return np.maximum(np.maximum(plain, over_rows), over_frequencies)
 
 
+def leave_one_out(leverage: np.ndarray) -> np.ndarray:
+    """A column of factors that weigh rows as leave-one-out errors would, with one for a row of average leverage.
+
+    Least squares passes closest to rows of high leverage, and in a volatile spell those are the noisy ones.
+    """
+    return ((1 - leverage.mean()) / (1 - leverage).clip(0.01))[:, None]
+
+
 def rough_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """leftᵀ right to six digits, which is plenty for a variance, in half the time."""
     left_units = np.maximum(np.abs(left).max(axis=0), 1e-150)
