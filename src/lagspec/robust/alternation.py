@@ -235,8 +235,7 @@ class _Run:
             self.factors, column_squares = step_columns(self.residuals, self.factors, own_grams)
         earlier_move = self.move
         self.move = ((row_squares + column_squares) / self.factors.n_parameters) ** 0.5
-        # With one side fixed, exact steps end the run as soon as the first sweeps have set the outliers aside.
-        if self.n_steady >= STEADY_SWEEPS and (self.plan.only or self._is_slow(earlier_move)):
+        if self.n_steady >= STEADY_SWEEPS and self._is_slow(earlier_move):
             self.needs_own_grams = True
 
     def _anneal(self) -> None:
@@ -252,13 +251,17 @@ class _Run:
         """Whether the fit as a whole, or its worst row or column, closes in too slowly."""
         scales = self.residuals.scales
         before = self.before
+        # With one side fixed, exact steps end the run as soon as the first sweeps have set the outliers aside.
+        if self.plan.only and self.factors.n_components <= MANY_COMPONENTS:
+            return True
         # Noise hides what exact steps would gain, so with many components they are not worth their cost.
         is_affordable = self.factors.n_components <= MANY_COMPONENTS or self.level < NEARLY_NOISELESS
         has_shrunk = self.move * _least(scales) <= SLOW * earlier_move * _least(before)
         if is_affordable and self.move > STILL_MOVE and not has_shrunk:
             return True
         worst = scales.rows.max() * scales.columns.max()
-        return bool(self.distance_from_goals() <= 1 and worst > SLOW * before.rows.max() * before.columns.max())
+        is_nearly_done = self.plan.only is None and self.distance_from_goals() <= 1
+        return bool(is_nearly_done and worst > SLOW * before.rows.max() * before.columns.max())
 
     def _reweigh(self) -> None:
         self.residuals.update(self.factors)

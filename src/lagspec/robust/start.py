@@ -13,10 +13,11 @@ from lagspec.robust.residuals import Residuals
 SAMPLE_RATIO = 6
 # It must have few parameters for each entry, so that the other rows and columns can be fitted on it alone.
 CORNER = Plan(largest_share=0.2, patience=4, stops_when_full=True)
-# The first sample's side, which serves up to rank 12. It at least doubles until the rank fits.
+# The first sample's side, which serves up to rank 12. It grows by at least this factor until the rank fits.
 FIRST_SIDE = 128
+LEAST_GROWTH = 1.5
 # The side that a component needs, with room to spare for those that a small sample hides
-SIDE_PER_COMPONENT = 14
+SIDE_PER_COMPONENT = 16
 # A sample that explains less of the variance than this says too little about the rank.
 LEAST_EXPLAINED = 0.3
 ROWS = Plan(patience=4, only="rows")
@@ -47,16 +48,17 @@ def sampled_start(problem: Problem, budget: Budget) -> tuple[Factors, float]:
         rows = sample(np.arange(n_rows), side)
         columns = sample(np.arange(n_columns), side)
         corner = problem.part(rows, columns)
+        needed = 0.0
         if corner.n_observed:
             fit = alternate(Residuals(corner), Factors.zero(corner.matrix.shape), CORNER, budget)
             if 0 < fit.factors.n_components < corner.most_components(CORNER.largest_share):
                 tall = _fit_rows(problem.part(np.arange(n_rows), columns), fit, budget)
                 right = _fit_columns(problem.part(rows, np.arange(n_columns)), tall, rows, budget)
                 return Factors(tall.factors.left, right), fit.scales.typical
-            # If the components that are missing are as strong as those found, a doubled side may still be too small.
+            # The components that are missing may be as strong as those found.
             explained = max(1 - fit.scales.typical**2, LEAST_EXPLAINED)
-            side = max(side, int(SIDE_PER_COMPONENT * fit.factors.n_components / explained) // 2)
-        side *= 2
+            needed = SIDE_PER_COMPONENT * fit.factors.n_components / explained
+        side = int(max(LEAST_GROWTH * side, needed))
     return Factors.zero(problem.matrix.shape), 1.0
 
 
