@@ -266,11 +266,10 @@ def test_a_first_row_of_round_numbers_may_be_names(names, read, rng):
         ("# données brutes", " ", "données brutes"),
     ],
 )
-def test_a_comment_of_plain_words_may_be_names(comment, separator, names, read):
+def test_a_comment_with_a_word_for_each_column_is_names_as_numpy_writes_them(comment, separator, names, read):
     text = f"{comment}\n" + body(f"{{a}}{separator}{{b}}")
-    with pytest.raises(TableError, match=r"row 1 .* may be names or a remark. Set header"):
-        read(text)
-    assert list(read(text, header=True)) == names.split()
+    assert list(read(text)) == names.split()
+    assert any("names are from the comment" in note for note in read(text).attrs["notes"])
     assert_array_equal(read(text, header=True), VALUES)
     assert_array_equal(read(text, header=False), VALUES)
 

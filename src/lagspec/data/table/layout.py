@@ -26,8 +26,6 @@ VALUE = "|".join(
 COMMENT = r"^(#($|[^A-Z]|[A-Z]+[^/A-Z!?]|[A-Z]+$)|%|//)"  # but not Excel's #N/A or #DIV/0!
 NOT_DATA = r"(?i)^(transform|tcodes?|factors|(grand )?(total|sum|mean|average)s?|median|min|max|std\b.*|.*\pL:)$"
 PROSE = re.compile(r"[=<>]|[:.](\s|$)")
-WORD = r"\b([A-Za-z][a-z]{2,}|[^\W\d_]{5,})\b"  # a plain word, unlike x1, GDP or AAPL
-PHRASE = re.compile(rf"{WORD},? | {WORD}")
 NUMBER = re.compile(r"-?\d{0,18}[.,]?\d{1,30}([eE][-+]?\d\d?)?%?")
 UNLIKELY = 0.01  # if chance gives numbers as round as a row's less often than this, they may be names
 
@@ -85,7 +83,6 @@ def find_table(written: pa.Array, separator: str, options: Options, notes: list[
         header_row, names = _header({body[0]: rows[body[0]].as_py()}, is_comment, survey, separator)
         body = body[1:]
     elif names and is_comment[header_row] and not options.header:
-        _refuse_phrase(header_row, separator.join(written[header_row].as_py()), names, top, survey)
         notes.append(f"The names are from the comment in row {header_row + 1}. If it has none, set header to false.")
     body = _to_last_row(body, survey, np.asarray(pc.equal(lines, lines[header_row])) & bool(names))
     aside = np.setdiff1d(np.flatnonzero(is_filled), np.append(body, header_row), assume_unique=True)
@@ -177,14 +174,6 @@ def _is_scale(labels: np.ndarray, below: np.ndarray) -> bool:
 
 def _numbers(cells: Iterable[str]) -> np.ndarray:
     return np.array([float(cell.replace(",", ".").rstrip("%")) for cell in cells if NUMBER.fullmatch(cell)])
-
-
-def _refuse_phrase(position: int, line: str, names: list[str], top: list[list[str]], survey: Survey) -> None:
-    """Refuse a comment of plain words as names, unless the first names a time and its column behaves as one."""
-    leads = _numbers(row[0] for row in top)
-    is_clock = _names_time(names[0]) and (survey.is_dated or (np.diff(leads) >= 0).all())
-    if PHRASE.search(line.lstrip("#%/ ")) and not PROSE.search(line) and not is_clock:
-        raise TableError(f"row {position + 1} ({line[:60]!r}) may be names or a remark. Set header to true or false.")
 
 
 def _names_time(name: str) -> bool:
