@@ -78,3 +78,4 @@ nav:
   - The project:
       - docs/architecture.md
       - CONTRIBUTING.md
+      - CHANGELOG.md
