@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import networkx as nx
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import statsmodels.api as sm
 from scipy.special import chdtri, ndtri
@@ -314,3 +317,10 @@ def test_links_without_a_direction_are_drawn_without_arrows(rng):
     axes = plot_network(quick(designs.linked(rng, 5, 500)[0]).instantaneous_network()).axes[0]
     assert {type(edge.get_arrowstyle()).__name__ for edge in axes.patches} == {"Curve"}
     assert axes.get_legend().get_texts()[0].get_text() == "move together"
+
+
+def test_a_network_that_cannot_fit_in_memory_is_refused_at_once(rng, monkeypatch):
+    model = VAR(Sparse(alpha=1.0)).fit(rng.standard_normal((30, 1200)))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2**26))
+    with pytest.raises(MemoryError, match="A network of 1200 series needs"):
+        model.network()

@@ -75,7 +75,7 @@ def analyse(
         stage("testing the edges")
         try:
             edges = model.network(fdr, by=by)
-        except NetworkRefused as refusal:
+        except (NetworkRefused, MemoryError) as refusal:
             edges = str(refusal)
         stage("forecasting")
         forecast, assumptions = forecast_in_original_units(dataset, fitted, steps, level)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lagspec.memory import require_memory
 from lagspec.optim.coordinate import coordinate_descent
 from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.var.design import Design, own_lags
@@ -69,6 +70,12 @@ class Regression:
     design: Design
     firsts: np.ndarray
     reach: int
+
+    def __post_init__(self) -> None:
+        # The peak, as measured, in arrays the size of the Gram matrix, of the coefficients and of the predictors.
+        n_series, n_predictors = self.design.shape
+        n_values = n_predictors * (4.0 * n_predictors + 14 * n_series + 8 * self.n_rows)
+        require_memory(8 * n_values, f"A network of {n_series} series")
 
     @property
     def n_rows(self) -> int:
