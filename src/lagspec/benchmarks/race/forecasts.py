@@ -15,7 +15,6 @@ from lagspec.var.sample import Sample
 
 RIVAL = "AR"
 LEVELS = (0.68, 0.95)
-MOST_INTERVALS = 100  # for each fit, spread evenly over its rows
 
 
 def race(cache: str, panel: str, n_fits: int = N_FITS) -> pd.DataFrame:
@@ -84,9 +83,9 @@ def _squared_errors(forecasts: np.ndarray, frame: pd.DataFrame, origins: np.ndar
 
 
 def _hits(model: VAR, frame: pd.DataFrame, origins: np.ndarray) -> list[list[float]]:
-    """For some of the origins, the share of series whose next value lies within each level's bounds."""
+    """For each origin, the share of series whose next value lies within each level's bounds."""
     hits = []
-    for origin in origins[:: -(-len(origins) // MOST_INTERVALS)]:
+    for origin in origins:
         actual = frame.iloc[origin + 1].to_numpy()
         intervals = [model.forecast_interval(1, level, history=frame.iloc[: origin + 1]) for level in LEVELS]
         hits.append([float(np.mean((bounds.lower <= actual) & (actual <= bounds.upper))) for bounds in intervals])
