@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -62,7 +63,10 @@ def test_a_page_is_of_one_run_that_succeeded(analyze):
 
 def test_a_run_goes_on_after_its_terminal_was_closed(analyze):
     arguments = ["a/data.csv", "--analyses", "connectedness", *QUICK]
-    first = subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.DEVNULL, start_new_session=True)
+    as_in_a_terminal = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # nohup would pass on its own setting
+    first = subprocess.Popen(
+        [*COMMAND, *arguments], stderr=subprocess.DEVNULL, start_new_session=True, preexec_fn=as_in_a_terminal
+    )
     while first.poll() is None and not Path("results/datasets/data/logs/prepare.log").exists():
         time.sleep(0.02)
     assert "Another run is analysing 'data'" in analyze(*arguments, fails=True)[1][0]
