@@ -59,9 +59,14 @@ class Recordings:
     sources: list[Source] = field(default_factory=list)
     rows: np.ndarray | None = None
 
+    @property
+    def lengths(self) -> list[int]:
+        """The number of rows in each recording."""
+        return [len(times) for times in self.times]
+
     def split(self, stacked: np.ndarray) -> list[np.ndarray]:
         """The rows of a stacked array, shape (n_times, ...), by recording."""
-        return np.split(stacked, np.cumsum([len(times) for times in self.times])[:-1])
+        return np.split(stacked, np.cumsum(self.lengths)[:-1])
 
     def frames(self) -> list[pd.DataFrame]:
         """Each recording as a frame in time order."""

@@ -109,7 +109,7 @@ class Components:
         """The share of the variance of all series that is rebuilt. Missing and wild cells do not count."""
         x = self._in_fitted_units(series, np.arange(len(self.names)))
         if self.has_own_means:
-            x = about_own_means(x, [len(times) for times in series.times])
+            x = about_own_means(x, series.lengths)
         total = np.nansum(np.abs(x) ** 2)
         if not total or not self.labels:
             return 0.0

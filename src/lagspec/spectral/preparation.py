@@ -71,7 +71,7 @@ def prepare(series: Recordings, settings: Settings) -> Prepared:
     Prepared
     """
     n_times, n_series = series.values.shape
-    lengths = [len(times) for times in series.times]
+    lengths = series.lengths
     has_own_means = bool(settings.robust and len(lengths) > 1 and np.median(lengths) >= SHORTEST_RECORDING)
     values = _levelled(series) if has_own_means else series.values
 

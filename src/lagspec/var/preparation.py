@@ -64,7 +64,7 @@ class Prepared:
 
 def by_row(levels: np.ndarray, series: Recordings) -> np.ndarray:
     """A row for each recording, repeated for each of its rows."""
-    return np.repeat(levels, [len(times) for times in series.times], axis=0)
+    return np.repeat(levels, series.lengths, axis=0)
 
 
 def _is_auto(setting: object) -> bool:

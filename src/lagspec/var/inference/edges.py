@@ -69,7 +69,7 @@ class Whitened:
         names = sample.series.names
         design = prepare(sample, trend, seasons)
         varies = np.count_nonzero(design.values, axis=0) > 0
-        firsts = np.cumsum([0] + [len(times) for times in sample.series.times[:-1]])
+        firsts = np.cumsum([0, *sample.series.lengths[:-1]])
         regression = Regression(design.with_lags(lags), firsts, lags)
         if not regression.n_rows or regression.n_rows - regression.nuisance.size - lags < FEWEST_SPARE_ROWS:
             raise NetworkRefused(

@@ -86,7 +86,7 @@ def levels_differ(series: Recordings, lags: int = 1, free: np.ndarray | None = N
 
 def centred_by_recording(values: np.ndarray, series: Recordings) -> np.ndarray:
     """Rows that line up with the series', less their mean in each recording, and zero where missing."""
-    lengths = np.array([len(times) for times in series.times])
+    lengths = np.array(series.lengths)
     return np.nan_to_num(values - np.repeat(_block_means(values, lengths), lengths, axis=0), copy=False)
 
 
@@ -105,7 +105,7 @@ class _Means:
 
     @classmethod
     def of(cls, series: Recordings, lags: int, free: np.ndarray | None) -> "_Means":
-        lengths = np.array([len(times) for times in series.times])
+        lengths = np.array(series.lengths)
         values = series.values.astype(float)
         within = centred_by_recording(values, series)
         if free is not None and free.size:
@@ -130,11 +130,11 @@ class _Means:
 def _chance_moments(within: np.ndarray, series: Recordings, lags: int) -> np.ndarray:
     """The moments of the means that bring a plain regression to the coefficients of an unbiased pilot."""
     n_times, n_series = within.shape
-    longest = max(len(times) for times in series.times)
+    longest = max(series.lengths)
     room = min(n_times // ROWS_PER_PREDICTOR, MOST_PREDICTORS) // n_series
     lags = max(min(lags, room, longest // 4), 1)
     rows = usable_rows(n_times, series.starts, None, lags)
-    recording = np.searchsorted(np.cumsum([len(times) for times in series.times]), rows, side="right")
+    recording = np.searchsorted(np.cumsum(series.lengths), rows, side="right")
     counts = np.unique(recording, return_counts=True)[1]
     if len(rows) <= len(counts):
         return np.zeros((n_series, n_series))
