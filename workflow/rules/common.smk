@@ -6,9 +6,11 @@ from lagspec.pipeline.config import store_settings
 from lagspec.pipeline.fingerprint import data_stamp
 from lagspec.pipeline.home import ENVIRONMENT, SCRIPT
 from lagspec.pipeline.jobs import ERROR, errors_since, job
+from lagspec.pipeline.preloading import start_server
 
 BEGAN = time.time()
 OWN = "results/datasets/{dataset}"
+SERVERS = []  # a server ends when nothing holds it any longer
 
 
 wildcard_constraints:
@@ -79,6 +81,12 @@ def yahoo_stamp(wildcards):
 def closing_words():
     """What went wrong in this run, said again below Snakemake's many messages."""
     return [*errors_since(BEGAN), *(f"Not run: {message}" for message in not_run())]
+
+
+onstart:
+    # On a cluster or in its own environment, a job must run where Snakemake puts it.
+    if workflow.local_exec and not workflow.deployment_settings.deployment_method:
+        SERVERS.append(start_server())
 
 
 onsuccess:

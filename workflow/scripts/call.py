@@ -7,6 +7,6 @@ from pathlib import Path
 home = Path(snakemake.scriptdir).parents[1]
 sys.path.append(str(home.parents[1] if home.name == "_workflow" else home / "src"))
 
-from lagspec.pipeline.jobs import run  # noqa: E402
+from lagspec.pipeline.preloading import run_preloaded  # noqa: E402
 
-run(snakemake)
+run_preloaded(snakemake)

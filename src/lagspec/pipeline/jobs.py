@@ -43,10 +43,15 @@ def job(function: str, /, **settings: Any) -> dict[str, Any]:
     dict
         The function, the settings, and a hash of the code. Snakemake reruns the job when any of them changes.
     """
-    functions = [function]
-    functions += [value for value in settings.values() if isinstance(value, str) and FUNCTION.fullmatch(value)]
-    modules = [name.partition(":")[0] for name in functions]
-    return {"function": function, "settings": settings, "code": code_hash("lagspec.files", *modules)}
+    call = {"function": function, "settings": settings}
+    return {**call, "code": code_hash("lagspec.files", *modules_of(call))}
+
+
+def modules_of(call: dict[str, Any]) -> list[str]:
+    """The modules of the functions that are named in a result of `job`."""
+    functions = [call["function"]]
+    functions += [value for value in call["settings"].values() if isinstance(value, str) and FUNCTION.fullmatch(value)]
+    return [name.partition(":")[0] for name in functions]
 
 
 def run(snakemake: Any) -> None:
