@@ -200,7 +200,8 @@ class Estimate:
         fitted = self.solved.design
         shocks = self.residuals / fitted.spread if fitted is self.design else _robust_shocks(fitted, self.coef)
         # A shrunken fit predicts a total slightly differently from its terms, but the total has no shock of its own.
-        return Noise.from_rows(obeying(shocks / np.sqrt(self._n_spare), identities(self.design)) * fitted.spread)
+        rows = obeying(shocks / np.sqrt(self._n_spare), identities(self.design)) * fitted.spread
+        return Noise.from_rows(rows, is_penalized=bool(self.solved.structures))
 
     def _uncertainty(self) -> Uncertainty:
         design = self.design

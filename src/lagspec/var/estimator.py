@@ -464,7 +464,7 @@ class VAR(BaseEstimator):
 
     @property
     def noise_covariance_(self) -> np.ndarray:
-        """The residuals' covariance, corrected for the degrees of freedom."""
+        """The residuals' covariance, by their degrees of freedom, and after a penalty less chance correlations."""
         return self.process_.noise_covariance
 
     @property

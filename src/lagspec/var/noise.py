@@ -1,16 +1,20 @@
 """The covariance of a VAR's noise, held as a factor so that thousands of series need no square matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+
+from lagspec.memory import require_memory
+from lagspec.var.chance import chance_variances, supported_root
 
 ROUNDING = 1e-6  # how far a given correlation matrix may be from symmetric and positive semidefinite
 # Correlations within this many standard errors of zero are dropped, and larger ones shrink a little. The rest then
 # shrink as if this many rows for each series had shown none. Both were chosen on FRED-MD's nowcasts.
 CHANCE_ERRORS = 3
 ROWS_PER_SERIES = 2
+SQUARE_COPIES = 10  # matrices of all pairs that `supported` holds at its peak
 
 
 @dataclass(frozen=True)
@@ -21,9 +25,12 @@ class Noise:
     ----------
     factor : array, shape (n_series, n_shocks)
         With fewer shocks than series, the covariance is singular.
+    chance : array of shape (n_series,), or None
+        The `chance_variances` of the rows that the factor was estimated from, or None to take it as exact.
     """
 
     factor: np.ndarray
+    chance: np.ndarray | None = None
 
     @classmethod
     def of(cls, covariance: Any, n_series: int) -> "Noise":
@@ -50,11 +57,33 @@ class Noise:
         return cls(spread[:, None] * root)
 
     @classmethod
-    def from_rows(cls, rows: np.ndarray) -> Self:
-        """The noise whose covariance is rowsᵀ·rows, with no more shocks than rows or series."""
-        if len(rows) <= rows.shape[1]:
-            return cls(rows.T)
-        return cls.from_covariance(rows.T @ rows)
+    def from_rows(cls, rows: np.ndarray, is_penalized: bool) -> Self:
+        """The noise whose covariance is rowsᵀ·rows, with no more shocks than rows or series.
+
+        After a fit that `is_penalized`, the correlations are in doubt as the coefficients were. Least squares takes
+        them as they are, as in the textbooks.
+        """
+        noise = cls(rows.T) if len(rows) <= rows.shape[1] else cls.from_covariance(rows.T @ rows)
+        return replace(noise, chance=chance_variances(rows)) if is_penalized else noise
+
+    @cached_property
+    def supported(self) -> "Noise":
+        """Noise with the same variances, and only as much correlation as the rows support.
+
+        Every measure of a process rests on this. A forecast's variance is linear in the covariance, so chance does
+        not bias it, and it uses the narrower `factor`.
+        """
+        if self.chance is None:
+            return self
+        n_series = len(self.factor)
+        require_memory(8.0 * SQUARE_COPIES * n_series**2, f"The noise covariance of {n_series} series")
+        return Noise(self.spread[:, None] * supported_root(self.correlation, self.chance))
+
+    @property
+    def correlation(self) -> np.ndarray:
+        """A series without noise has a row of zeros."""
+        unit_factor = self.unit_factor
+        return unit_factor @ unit_factor.T
 
     @property
     def covariance(self) -> np.ndarray:
@@ -83,7 +112,7 @@ class Noise:
             The rows that this covariance was estimated from. The fewer, the more its correlations shrink.
         """
         n_series = len(self.factor)
-        correlation = self.unit_factor @ self.unit_factor.T
+        correlation = self.correlation
         squares = np.square(correlation).clip(1e-300, 1)
         chance = CHANCE_ERRORS**2 * (1 - squares) ** 2 / n_rows
         correlation *= (1 - chance / squares).clip(0)

@@ -88,7 +88,7 @@ class VARProcess:
     @property
     def noise_covariance(self) -> np.ndarray:
         """Shape (n_series, n_series)."""
-        return self.noise.covariance
+        return self.noise.supported.covariance
 
     def lag_effect(self, recent: Sequence[np.ndarray]) -> np.ndarray:
         """A₁xₜ₋₁ + … + A_lags xₜ₋lags: the one step that every forecast, response and simulation takes.
@@ -170,7 +170,7 @@ class VARProcess:
         if self.is_stable:
             memory = np.log(FORGOTTEN) / np.log(max(self.spectral_radius, FORGOTTEN))
             warm_up = int(np.clip(memory, *WARM_UP))
-        shocks = self.noise.draw(warm_up + n_rows, np.random.default_rng(random_state))
+        shocks = self.noise.supported.draw(warm_up + n_rows, np.random.default_rng(random_state))
         rows = self.run(self.intercept + shocks)
         return pd.DataFrame(rows[warm_up:], columns=self.names)
 

@@ -21,6 +21,7 @@ from lagspec.optim.structures import Ridge, Standalone, Structure
 from lagspec.progress import counter
 from lagspec.var.auto.dense import RELATIVE_ALPHAS
 from lagspec.var.auto.start import Start, Traits
+from lagspec.var.chance import chance_variances
 from lagspec.var.design import Design, by_lag, own_matrix
 from lagspec.var.estimate import Solved
 from lagspec.var.least_squares import fit_ordinary, fit_own_lags
@@ -227,4 +228,5 @@ def _process(solved: Solved, names: pd.Index) -> VARProcess:
     spare = np.maximum(design.counts - used - design.deterministic.shape[1], 1)
     varies = np.count_nonzero(design.values, axis=0) > 0
     rows = design.residuals(coef) * varies / np.sqrt(spare)
-    return VARProcess(by_lag(coef * varies[:, None]), noise_covariance=Noise(rows.T), names=names)
+    noise = Noise(rows.T, chance_variances(rows) if solved.structures else None)
+    return VARProcess(by_lag(coef * varies[:, None]), noise_covariance=noise, names=names)

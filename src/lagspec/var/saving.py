@@ -46,6 +46,7 @@ class Saved:
             "coefs": process.coefs,
             "intercept": process.intercept,
             "noise_factor": process.noise.factor,
+            "noise_chance": process.noise.chance,
             "names": process.names,
             "exog_coefs": process.exog_coefs,
             "terms": process.terms.to_state(),
@@ -68,7 +69,7 @@ class Saved:
         process = VARProcess(
             state["coefs"],
             state["intercept"],
-            Noise(state["noise_factor"]),
+            Noise(state["noise_factor"], state["noise_chance"]),
             state["names"],
             exog_coefs=state["exog_coefs"],
             terms=Terms.from_state(state["terms"]),

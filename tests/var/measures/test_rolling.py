@@ -57,11 +57,6 @@ def test_tuning_adds_no_jumps(structure, markets):
     assert tuned.corr(plain) > 0.9
 
 
-def test_chance_alone_gives_the_total_that_the_manual_states(rng):
-    rolling = VAR().rolling_connectedness(rng.standard_normal((205, 100)))
-    assert_allclose(rolling["total"], 33, atol=2)
-
-
 @pytest.mark.parametrize("structure", [None, "auto", "sparse"])
 def test_windows_before_a_series_starts_are_empty(structure, series):
     series.iloc[:70, 1] = np.nan

@@ -80,9 +80,8 @@ class Predictor:
         """One continuation with Gaussian noise, with the fitted coefficients taken to be true."""
         _, times, future_exog = self._continuing(None, n_times, exog)
         outlook = self._outlook(times, future_exog, None)
-        certain = replace(
-            outlook, carrier=self.process, noise=self.process.noise, extrapolation=outlook.extrapolation[:, :0]
-        )
+        noise = self.process.noise.supported
+        certain = replace(outlook, carrier=self.process, noise=noise, extrapolation=outlook.extrapolation[:, :0])
         rows = certain.mean() + certain.draw_errors(1, np.random.default_rng(random_state))[0]
         return pd.DataFrame(rows, times, self.process.names)
 

@@ -108,15 +108,17 @@ def impact_matrix(noise: Noise, kind: str, columns: np.ndarray, names: pd.Index)
     if kind == "unit":
         return (np.arange(len(names))[:, None] == columns).astype(float)
     if kind == "generalized":
-        return noise.factor @ noise.unit_factor[columns].T
+        return noise.supported.factor @ noise.supported.unit_factor[columns].T
     consequence = "so the shocks cannot be orthogonalised. Drop such a series, or use kind='generalized'"
     return noise.spread[:, None] * correlation_root(noise, names, consequence)[:, columns]
 
 
 def correlation_root(noise: Noise, names: pd.Index, consequence: str) -> np.ndarray:
-    """The lower Cholesky factor of the noise's correlations. If there is none, the error ends with `consequence`."""
-    unit_factor = noise.unit_factor
-    correlation = unit_factor @ unit_factor.T
+    """The lower Cholesky factor of the noise's supported correlations.
+
+    If the residuals themselves have none, it is refused with an error that ends with `consequence`.
+    """
+    correlation = noise.correlation
     np.fill_diagonal(correlation, 1)
     root, failed_at = dpotrf(correlation, lower=True)
     is_dependent = root.diagonal() ** 2 < LEAST_OWN_VARIANCE
@@ -128,4 +130,6 @@ def correlation_root(noise: Noise, names: pd.Index, consequence: str) -> np.ndar
             "a duplicate, a total, an average reference, or too few rows for so many series. "
             f"It has no shock of its own, {consequence}."
         )
-    return root
+    if noise.chance is None:
+        return root
+    return noise.supported.unit_factor + np.diag(noise.spread == 0)

@@ -103,8 +103,8 @@ def spectral(
         otherwise 1, for cycles per row.
     n_rows : int, optional
         The rows that the noise covariance was estimated from; `VAR.spectral` gives its own. "granger" and
-        "partial_coherence" invert that matrix. With under five rows a series, its correlations are first multiplied
-        by n_rows/(n_rows + n_series).
+        "partial_coherence" invert that matrix. With under five rows a series, its correlations are first shrunk
+        towards zero, the more the fewer the rows.
 
     Returns
     -------
@@ -156,8 +156,12 @@ class _Scaled:
         self.n_rows = n_rows
         self.units = np.where(process.noise.spread > 0, process.noise.spread, 1)
         self.coefs = process.coefs * self.units / self.units[:, None]
-        self.factor = process.noise.unit_factor
         self.identity = np.eye(process.n_series)
+
+    @cached_property
+    def factor(self) -> np.ndarray:
+        """That of the noise's correlation matrix."""
+        return self.process.noise.supported.unit_factor
 
     @cached_property
     def whitener(self) -> np.ndarray:
