@@ -18,6 +18,7 @@ LONGEST_PATH = 32  # steps of that ratio reach a hundred-thousandth of the first
 LONGEST_TURN = 8  # steps along one penalty, when there are several
 PATIENCE = 3  # steps without a gain that end a path
 LEAST_GAIN = 1e-6  # smaller changes of the score are rounding
+LEAST_TURN_GAIN = 1e-4  # rough fits of several parts move the score this much by chance
 ROUGH: dict[str, Any] = {"tol": 1e-4, "max_iter": 200}  # enough to rank fits
 HUGE = 1e15  # times the largest moment: a penalty that zeroes whatever has any weight
 
@@ -156,11 +157,25 @@ class _Walker:
 
     def turn(self, start: Point, axis: int, ratio: float) -> Point:
         """Walk down along one penalty, or up if that gains nothing."""
-        step = np.where(np.arange(len(self.is_open)) == axis, ratio, 1)
-        down = self.walk(start, step, LONGEST_TURN, patience=1)
-        if down is not start:
-            return down
-        return self.walk(start, 1 / step, LONGEST_TURN, patience=1)
+        is_in_use = any(parts[axis].any() for parts in start.fits)
+        # A higher penalty cannot change a part that is zero.
+        for factor in (ratio, 1 / ratio) if is_in_use else (ratio,):
+            step = np.where(np.arange(len(self.is_open)) == axis, factor, 1)
+            best = start
+            for _ in range(LONGEST_TURN):
+                alphas = best.alphas * step
+                if self.was_tried(alphas):
+                    break
+                point = self.visit(alphas, best)
+                if point.score > best.score - LEAST_TURN_GAIN:
+                    break
+                best = point
+            if best is not start:
+                return best
+        return start
+
+    def was_tried(self, alphas: np.ndarray) -> bool:
+        return bool(np.isclose([earlier for earlier, _ in self.tried], alphas, atol=0).all(axis=1).any())
 
     def refine(self, best: Point) -> Point:
         """Try the minimum of the parabola through the best point and its neighbours on the path."""
