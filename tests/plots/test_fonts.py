@@ -1,14 +1,17 @@
 import io
 import warnings
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from matplotlib import font_manager
 
 from lagspec.files import write_result
+from lagspec.plots import fonts
 from lagspec.plots.style import panels, plain
 from lagspec.report.section import Section
 
-NAMES = ["北京气温", "とうきょう", "서울", "Москва", "القاهرة", "Ελλάδα"]
+NAMES = ["北京气温", "とうきょう", "서울", "Москва", "القاهرة", "Ελλάδα", "מחיר (שקל)"]
 
 
 @pytest.fixture(autouse=True)
@@ -37,3 +40,18 @@ def test_a_users_own_figure_gets_them_on_a_page(tmp_path):
     section.figure("mine", figure, "")
     write_result(section, tmp_path / "mine")
     assert b"NotoSansCJK" in (tmp_path / "mine/mine.pdf").read_bytes()
+
+
+def test_a_font_that_was_installed_after_matplotlib_listed_them_is_found(monkeypatch, tmp_path):
+    letter = "\N{MATHEMATICAL FRAKTUR CAPITAL A}"
+    (tmp_path / "damaged.ttf").write_text("no font")
+    files = [tmp_path / "damaged.ttf", Path(plt.matplotlib.get_data_path(), "fonts/ttf/STIXGeneral.ttf")]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", [])
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: list(map(str, files)))
+    monkeypatch.setattr(fonts, "_candidates", fonts._candidates.__wrapped__)
+    assert fonts._family_with.__wrapped__(letter) == "STIXGeneral"
+
+
+def test_long_names_that_differ_only_at_the_end_keep_labels_that_differ():
+    labels = {plain(f"Gross domestic product, chained dollars, {place}", 18) for place in ("Ohio", "Texas")}
+    assert [len(label) for label in labels] == [18, 18]

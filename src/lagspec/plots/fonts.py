@@ -1,5 +1,6 @@
 """Fonts for names in any script. matplotlib's own has Latin, Greek, Cyrillic, Arabic and Hebrew, and little else."""
 
+from contextlib import suppress
 from functools import cache
 
 from matplotlib import font_manager
@@ -31,7 +32,11 @@ def _candidates() -> list[font_manager.FontEntry]:
     """The font for Chinese, Japanese and Korean that lagspec installs, and then the computer's own, plainest first."""
     from noto_cjk_sans_jp_regular import FONT_PATH
 
-    font_manager.fontManager.addfont(FONT_PATH)
+    # matplotlib lists the computer's fonts once, and so misses one that a user installs on seeing boxes.
+    listed = {font.fname for font in font_manager.fontManager.ttflist}
+    for file in sorted({str(FONT_PATH), *font_manager.findSystemFonts()} - listed):
+        with suppress(OSError, RuntimeError):  # matplotlib skips these too: fonts that are damaged, or only bitmaps
+            font_manager.fontManager.addfont(file)
     fonts = [font for font in font_manager.fontManager.ttflist if not font.name.startswith(PLACEHOLDERS)]
     regular = [font for font in fonts if font.style == "normal" and font.weight == REGULAR]
     return sorted(regular, key=lambda font: (font.fname != str(FONT_PATH), "Sans" not in font.name, font.name))

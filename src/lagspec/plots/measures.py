@@ -195,8 +195,9 @@ def plot_spectral(
         table = spectra.band(*band).iloc[positions, positions]
         inches = _inches(len(table))
         figure, (axes,) = panels(1, size=(inches + 1.8, inches + 0.9))
+        figure.set_layout_engine("compressed")  # or long names push the colour bar's label off the edge
         image = _draw_matrix(axes, table, _off_diagonal(table).max() or 1.0, inches)
-        axes.set(title=f"Mean from {band[0]:g} to {band[1]:g} {unit}", xlabel="source", ylabel="target")
+        axes.set(title=f"Mean from {band[0]:.3g} to {band[1]:.3g} {unit}", xlabel="source", ylabel="target")
         if spectra.measure in UNDIRECTED:
             axes.set(xlabel="", ylabel="")
         figure.colorbar(image, shrink=0.7, label=name)

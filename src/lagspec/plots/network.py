@@ -8,12 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
+from matplotlib.path import Path
 
 from lagspec.plots.style import COLOURS, panels, plain
 
 # The circle has radius 1, and the names stand outside it.
-EXTENT = 1.45
+EXTENT = 1.6
+INSIDE = 0.985
 LONGEST_NAME = 18
+# An edge bends towards the centre, so that it shows between neighbours, and aside, so that opposite ones part.
+INWARDS = 0.55
+SIDEWAYS = 0.06
 
 
 def plot_network(edges: pd.DataFrame, most: int = 60) -> Figure:
@@ -38,11 +43,11 @@ def plot_network(edges: pd.DataFrame, most: int = 60) -> Figure:
         return figure
 
     shown = pairs.head(most)
-    figure, (axes,) = panels(1, size=(7, 7))
+    figure, (axes,) = panels(1, size=(7.5, 7.5))
     places = _draw_nodes(axes, list(dict.fromkeys(shown[["source", "target"]].to_numpy().ravel())))
     arrow = "-|>" if edges.attrs.get("directed", True) else "-"
     for source, target, weight in shown[["source", "target", "weight"]].itertuples(index=False):
-        edge = FancyArrowPatch(places[source], places[target], arrowstyle=arrow, connectionstyle="arc3,rad=0.15")
+        edge = FancyArrowPatch(path=_curve(places[source], places[target]), arrowstyle=arrow)
         edge.set(color=COLOURS[int(weight > 0)], alpha=0.8, mutation_scale=12)
         axes.add_patch(edge)
     axes.set(xlim=(-EXTENT, EXTENT), ylim=(-EXTENT, EXTENT), title=f"{len(shown)} of {len(pairs)} linked pairs")
@@ -52,13 +57,20 @@ def plot_network(edges: pd.DataFrame, most: int = 60) -> Figure:
     return figure
 
 
-def _draw_nodes(axes: Axes, nodes: list[Any]) -> dict[Any, tuple[float, float]]:
+def _curve(start: np.ndarray, end: np.ndarray) -> Path:
+    """An edge between two places on the circle. It stops just inside, so that the dots hide no arrow's head."""
+    across = end - start
+    bend = INWARDS * (start + end) / 2 + SIDEWAYS * np.array([across[1], -across[0]])
+    return Path([INSIDE * start, bend, INSIDE * end], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
+
+
+def _draw_nodes(axes: Axes, nodes: list[Any]) -> dict[Any, np.ndarray]:
     """Draw and name the nodes, and return their places."""
     places = {}
     for node, angle in zip(nodes, np.linspace(0, 2 * np.pi, len(nodes), endpoint=False), strict=True):
         x = np.cos(angle)
         y = np.sin(angle)
-        places[node] = (x, y)
+        places[node] = np.array([x, y])
         name = axes.text(1.04 * x, 1.04 * y, plain(node, LONGEST_NAME), va="center", fontsize=8, rotation_mode="anchor")
         if x < 0:
             name.set(horizontalalignment="right", rotation=np.degrees(angle) + 180)

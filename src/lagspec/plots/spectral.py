@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lagspec.plots.style import COLOURS, panels, plain
+from lagspec.plots.style import COLOURS, label_times, panels, plain
 from lagspec.series import as_recordings
 
 if TYPE_CHECKING:
@@ -154,7 +154,7 @@ def plot_reconstruction(model: DynamicPCA, X: Any, series: Sequence[Any] | None 
         axes.plot(times, np.real(rebuilt[name].tail(rows)), linewidth=1.2, label="reconstructed")
         axes.set_ylabel(plain(name, 18))
     grid[0].legend(frameon=False, fontsize=8, ncols=2)
-    grid[-1].set_xlabel("time")
+    label_times(grid[-1], times)
     return figure
 
 

@@ -7,11 +7,14 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
+from lagspec.direction import in_order
 from lagspec.plots.fonts import cover_all_scripts
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart
@@ -61,14 +64,27 @@ def panels(
 
 
 def plain(name: Any, most: int = 28) -> str:
-    """A user's name as a label: on one line, of at most `most` characters, and never read as mathematics."""
+    """A user's name as a label: on one line, of at most `most` characters, and never read as mathematics.
+
+    A longer name loses its middle, as the names of one table often differ only in their ends.
+    """
     printable = "".join(
         character if character.isprintable() or character in JOINERS else " " for character in str(name)
     )
     text = " ".join(printable.split())
     if len(text) > most:
-        text = text[: most - 1] + "…"
-    return text.replace("$", r"\$")
+        n_last = most // 3
+        text = text[: most - n_last - 1] + "…" + text[len(text) - n_last :]
+    return in_order(text).replace("$", r"\$")
+
+
+def label_times(axes: Axes, times: pd.Index) -> None:
+    """Give dates on the horizontal axis short labels that fit side by side, and name any other kind of time."""
+    if isinstance(times, pd.DatetimeIndex):
+        locator = AutoDateLocator(times.tz, minticks=3, maxticks=7)
+        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, times.tz))
+    else:
+        axes.set_xlabel("time")
 
 
 def signed_matrix(

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lagspec.plots.style import MOST_LABELS, panels, plain, signed_matrix
+from lagspec.plots.style import MOST_LABELS, label_times, panels, plain, signed_matrix
 
 if TYPE_CHECKING:
     from lagspec.var.estimator import VAR
@@ -85,7 +85,7 @@ def plot_forecast(
     Parameters
     ----------
     history : DataFrame
-        The observed rows.
+        The observed rows. They may run on past the forecast's start, to show what came true.
     interval : Interval
         The result of `VAR.forecast_interval`.
     series : list of names, optional
@@ -102,9 +102,9 @@ def plot_forecast(
         axes.plot(before, recent[name], color="black", linewidth=1, label="observed")
         axes.plot(after, interval.mean[name], label="forecast")
         axes.fill_between(after, interval.lower[name], interval.upper[name], alpha=0.2, linewidth=0, label="interval")
-        axes.set(title=plain(name), xlabel="time")
-        axes.tick_params(axis="x", labelrotation=30)
-    grid[0].legend(frameon=False, fontsize=8)
+        axes.set_title(plain(name))
+        label_times(axes, before)
+    figure.legend(*grid[0].get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=3)
     return figure
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lagspec.direction import in_order
 from lagspec.report.section import Section
 
 TEMPLATES = Environment(
@@ -13,6 +14,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.filters["in_order"] = in_order
 
 
 def dataset_page(name: str, sections: list[Path]) -> str:

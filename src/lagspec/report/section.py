@@ -14,6 +14,7 @@ from lagspec.report.text import text_rows
 
 SHOWN_ROWS = 15
 SHOWN_COLUMNS = 16  # a browser is slow to lay out a table of a thousand
+PIXELS_AN_INCH = 100  # of a figure on the page, at which its labels are about the size of its caption
 
 
 @dataclass
@@ -80,7 +81,16 @@ class Section:
         if isinstance(table, pd.DataFrame):
             self._files[f"{name}.csv"] = table
         numbers = table if isinstance(table, str) else name
-        self._add("figure", caption, file=f"{name}.png", vector=f"{name}.pdf", table=f"{numbers}.csv")
+        width, height = figure.get_size_inches() * PIXELS_AN_INCH
+        self._add(
+            "figure",
+            caption,
+            file=f"{name}.png",
+            vector=f"{name}.pdf",
+            table=f"{numbers}.csv",
+            width=round(width),
+            height=round(height),
+        )
 
     def view(
         self,

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lagspec.direction import in_order
+
 # A line is thinned so that all series together stay within a few megabytes, but keeps what a screen can show.
 MOST_VALUES = 400_000
 POINTS = (100, 2000)  # the fewest and the most of one line
@@ -24,11 +26,11 @@ def view(
     first = next(iter(lines.values()))
     names = first.columns
     chart = {
-        "title": title,
+        "title": in_order(title),
         "axis": axis,
         "dated": isinstance(first.index, pd.DatetimeIndex | pd.PeriodIndex),
         "names": list(map(str, names)),
-        "notes": [(notes or {}).get(name, "") for name in names],
+        "notes": [in_order((notes or {}).get(name, "")) for name in names],
         "lines": [{"label": label, **_line(frame[names])} for label, frame in lines.items()],
     }
     if band:

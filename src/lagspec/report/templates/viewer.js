@@ -154,14 +154,24 @@ function folded(text) {
 function filter() {
   const wanted = folded(search.value.trim());
   const found = [...names.keys()].filter((k) => folded(names[k]).includes(wanted));
-  list.replaceChildren(...found.map((k) => new Option(names[k], k)));
+  list.replaceChildren(...found.map((k) => Object.assign(new Option(names[k], k), { title: names[k] })));
   const exact = found.findIndex((k) => folded(names[k]) === wanted);
   list.selectedIndex = Math.max(exact, 0);
   count.textContent = `${found.length} of ${names.length} series`;
   show();
 }
 
+// The arrow keys move through the list while the reader goes on typing.
+function step(event) {
+  const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!move || !list.options[list.selectedIndex + move]) return;
+  event.preventDefault();
+  list.selectedIndex += move;
+  show();
+}
+
 search.addEventListener("input", filter);
+search.addEventListener("keydown", step);
 list.addEventListener("change", show);
 window.addEventListener("resize", show);
 filter();
