@@ -17,7 +17,7 @@ validation:
 theme:
   name: material
   font: false  # web fonts would need the network
-  features: [navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.sections, navigation.footer, content.code.copy, toc.integrate]
 
 extra_css: [docs/site.css]
 
@@ -36,10 +36,12 @@ plugins:
             docstring_style: numpy
             docstring_options: {warnings: false}  # short entries, "name : text", give no type
             docstring_section_style: list
+            extensions: [.ci/site_docstrings.py]
             filters: ["!^_", "!^(from|to)_state$"]
             members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_bases: false
             show_root_heading: true
             show_source: false
 
@@ -75,6 +77,7 @@ nav:
       - docs/api/components.md
       - docs/api/data.md
       - docs/api/plots.md
+      - docs/api/solvers.md
   - The project:
       - docs/architecture.md
       - CONTRIBUTING.md
