@@ -23,7 +23,7 @@ sp500:
   start: 2003-01-01    # the period asked of Yahoo
   end: 2007-12-31
 
-# Your own data; docs/datasets.md has every key. For example:
+# Your own data; README.md beside this file has every key. For example:
 #   macro:
 #     path: my/macro.csv
 #     transform: [log, diff]

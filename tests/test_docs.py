@@ -1,4 +1,4 @@
-"""The manual's examples run, and the code keeps the layout that it describes."""
+"""The manual's configs and extensions work, and the code keeps the layout that it describes."""
 
 import ast
 import re
@@ -11,8 +11,6 @@ import pytest
 import yaml
 
 from lagspec import VAR, VARProcess
-from lagspec.data.video import write_video
-from lagspec.papers.dca.models import delayed_model
 from lagspec.pipeline.config import load_config
 
 # Each package may import those of lower rank.
@@ -33,33 +31,6 @@ RANKS = {
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
-
-
-@pytest.fixture
-def files(tmp_path, monkeypatch, rng):
-    """Simulated stand-ins for the files that the examples name."""
-    monkeypatch.chdir(tmp_path)
-    dates, names = pd.date_range("1980", periods=400, freq="MS", name="date"), ["gdp", "prices", "rate", *"abcdefghi"]
-    pd.DataFrame(delayed_model(12, 2, 6, rng).sample(400, rng), dates, names).to_csv("macro.csv")
-    write_video("clip.mp4", rng.integers(100, 110, (12, 32, 48), np.uint8))
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "docs/var.md",
-        "docs/dynamic-pca.md",
-        "docs/robust-pca.md",
-        "docs/reading.md",
-        "docs/measures.md",
-        "docs/networks.md",
-    ],
-)
-def test_python_examples_run(page, root, files):
-    examples, names = blocks(root / page, "python"), {}
-    for example in examples:
-        exec(example, names)
-    assert examples
 
 
 def test_config_examples_are_valid(root):

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 import mne
 import mne_connectivity.viz
@@ -22,6 +23,7 @@ from lagspec import plots
 from lagspec.data import examples
 from lagspec.data.download import Store
 from lagspec.data.transforms import transform_series
+from lagspec.data.video import write_video
 
 ROOT = Path(__file__).parents[1]
 LARGEST_PICTURE = 100_000  # bytes
@@ -71,6 +73,8 @@ def test_the_readme(folder):
     check_pictures("README.md", list(folder.glob("*.png")))
     assert names["forecast"].mean.shape == (12, 115)
     assert set(names["forecast"].mean.index.year) == {2019}
+    assert names["series"].index[-1] == names["forecast"].mean.index[-1]
+    assert Path(re.search(r"lagspec analyze (\S+)`", text_of("README.md"))[1]).is_file()
 
 
 def test_the_macro_tutorial(folder):
@@ -198,24 +202,28 @@ def test_mne_connectivity_names_run_and_our_coherence_is_the_square_of_theirs(ou
     assert squared == pytest.approx(coherence.get_data("dense")[1, 0, 0] ** 2, abs=0.07)
 
 
-def test_the_reference_has_every_public_name():
-    listed = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/api/*.md"))
-    assert [name for name in lagspec.__all__ if f"::: lagspec.{name}\n" not in listed] == []
+def test_the_reference_has_every_public_name_and_all_that_the_examples_import():
+    reference = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/api/*.md"))
+    listed = [resolve_name(name) for name in re.findall(r"^::: (.+)$", reference, re.MULTILINE)]
+    listed += [getattr(plots, name) for name in plots.__all__]
+    used = {name: getattr(lagspec, name) for name in lagspec.__all__}
+    for page in pages_with_examples():
+        for line in re.findall(r"^from lagspec(?!\.benchmarks).*$", text_of(page), re.MULTILINE):
+            exec(line, {}, used)
+    assert [name for name, value in used.items() if callable(value) and value not in listed] == []
 
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in text_of("README.md")] == []
 
 
-def pages_that_no_test_names():
-    tests = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/**/test_*.py"))
+def pages_with_examples():
     pages = [page.relative_to(ROOT).as_posix() for pattern in ("*.md", "docs/**/*.md") for page in ROOT.glob(pattern)]
-    return sorted(page for page in pages if blocks(page, "python") and f'"{page}"' not in tests)
+    return sorted(page for page in pages if blocks(page, "python"))
 
 
-@pytest.mark.parametrize("page", pages_that_no_test_names())
-def test_the_examples_of_every_other_page_run(page, folder):
-    names = {"INDPRO": "gdp", "CPIAUCSL": "prices", "FEDFUNDS": "rate"}
-    series = transform_series(lagspec.read_series(examples.fetch_example("fred_md")), "codes").loc["1980":].head(400)
-    series[[*names, "UNRATE", "PAYEMS", "M2SL"]].rename(columns=names).to_csv("macro.csv")
+@pytest.mark.parametrize("page", [page for page in pages_with_examples() if not re.search("README|tutorials", page)])
+def test_the_examples_of_every_other_page_run_on_the_data_that_the_manual_gives(page, folder, rng):
+    run("docs/index.md")
+    write_video("clip.mp4", rng.integers(100, 110, (12, 32, 48), np.uint8))
     assert run(page).keys() - {"__builtins__"}
