@@ -27,13 +27,21 @@ class AsWritten(griffe.Extension):
         for section in obj.docstring.parsed:
             if section.kind in ("parameters", "attributes"):
                 for entry in section.value:
-                    entry.annotation = DEFAULT.sub("", types.get(entry.name, "")) or None
+                    entry.annotation = written_type(types.get(entry.name, ""), obj)
                     entry.description = linked(entry.description, obj)
             elif section.kind == "returns":
-                section.value[0].annotation = RETURNED.search(text)[1]
+                section.value[0].annotation = written_type(RETURNED.search(text)[1], obj)
                 section.value[0].description = linked(section.value[0].description, obj)
             elif section.kind == "text":
                 section.value = linked(section.value, obj)
+
+
+def written_type(text, obj):
+    """A type without its default, which the site takes from the signature. A lone name is linked."""
+    kind = DEFAULT.sub("", text)
+    if kind.isidentifier():
+        return griffe.ExprName(kind, obj)
+    return kind or None
 
 
 def linked(text, obj):
