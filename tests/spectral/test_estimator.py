@@ -21,7 +21,9 @@ from lagspec.spectral.spectrum import frequency_grid
 def excess_loss(fit, model):
     (grid, shares), (d, q) = frequency_grid(128, True), model.loadings.shape
     return (
-        information_loss(fit.frequency_response(grid), model.spectra(grid), shares) / ((d - q) * model.noise_sd**2) - 1
+        information_loss(fit.frequency_response(grid), model.transfer(grid), model.noise_sd**2, shares)
+        / ((d - q) * model.noise_sd**2)
+        - 1
     )
 
 

@@ -57,7 +57,7 @@ def test_aligned_bases_span_the_same_subspaces_and_reach_the_optimum(size, is_re
     assert not is_real or np.abs(taps.imag).max() < 1e-12
     assert optimal_loss(model.spectra(fine), 2, shares) == pytest.approx(8 * 0.25)
     response = Filter.centred(taps).frequency_response(fine)
-    assert information_loss(response, model.spectra(fine), shares) == pytest.approx(2, rel=0.01)
+    assert information_loss(response, model.transfer(fine), model.noise_sd**2, shares) == pytest.approx(2, rel=0.01)
 
 
 def test_cosine_filter_is_the_fourier_transform_of_equation_4_2(rng):
@@ -85,7 +85,7 @@ def test_loss_b1_is_the_mean_squared_error_in_time(rng):
     grid, shares = frequency_grid(64, True)
     x = model.sample(200_000, rng)
     error = np.square(x - filter_.reconstruct(filter_.compress(x))).sum() / len(x)
-    loss = information_loss(filter_.frequency_response(grid), model.spectra(grid), shares)
+    loss = information_loss(filter_.frequency_response(grid), model.transfer(grid), model.noise_sd**2, shares)
     assert loss == pytest.approx(error, rel=0.02)
 
 

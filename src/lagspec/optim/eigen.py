@@ -1,4 +1,4 @@
-"""Eigenpairs of positive semidefinite matrices: all of them by LAPACK, or the leading ones by subspace iteration.
+"""Eigenpairs of Hermitian matrices: exactly by LAPACK, or the leading ones by subspace iteration.
 
 Subspace iteration follows Saad (2011), Numerical Methods for Large Eigenvalue Problems, chapters 5 and 7. It is here
 because SciPy's solvers can neither start from the last answer for one cheap step, nor work on a stack of matrices.
@@ -10,7 +10,11 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.linalg import get_lapack_funcs
+from scipy.linalg.lapack import dstein, dsterf
 from scipy.sparse.linalg import eigsh
+
+from lagspec.kernels import threads_for
 
 # A higher degree of the Chebyshev filter costs more than the solver's steps that it saves.
 LARGEST_DEGREE = 6
@@ -22,6 +26,11 @@ NEGLIGIBLE_EIGENVALUE = 1e-6
 LARGEST_DIRECT_SIDE = 150
 # The residual at which Lanczos's method stops. The eigenvalue's own error is nearer to its square.
 LANCZOS_TOLERANCE = 1e-4
+# Of a matrix up to this side, or for more than this share of its eigenvectors, finding them all is as quick.
+LARGEST_WHOLE_SIDE = 12
+MOST_VECTORS_SINGLY = 0.5
+# Workspace sets the width of LAPACK's blocks. The reduction was timed to be quickest with narrow ones.
+REDUCTION_BLOCK = 8
 
 
 @dataclass(frozen=True)
@@ -43,15 +52,74 @@ class Subspace:
     product: np.ndarray
     rotation: np.ndarray
 
-    @property
-    def vectors(self) -> np.ndarray:
-        """The eigenvectors, as columns."""
-        return self.basis @ self.rotation
+    def vectors(self, count: int) -> np.ndarray:
+        """The eigenvectors of the `count` largest eigenvalues, as columns."""
+        return self.basis @ self.rotation[..., :count]
 
     @property
     def images(self) -> np.ndarray:
         """The matrix times the eigenvectors, from which the next step starts."""
         return self.product @ self.rotation
+
+
+class Eigensystem:
+    """All eigenvalues of a Hermitian matrix, and as many of its leading eigenvectors as then turn out to be needed.
+
+    The matrix is reduced to a tridiagonal one, whose eigenvalues are cheap. Each eigenvector is found by inverse
+    iteration (Golub and Van Loan 2013, sections 8.3 and 8.4). For a few, that takes a third of the time of them all.
+
+    Parameters
+    ----------
+    matrix : ndarray of shape (side, side)
+        Only its lower triangle is read.
+
+    Attributes
+    ----------
+    values : ndarray of shape (side,)
+        Largest first.
+    """
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self._matrix = matrix
+        side = len(matrix)
+        self._vectors = np.zeros((side, 0), matrix.dtype)
+        if side > LARGEST_WHOLE_SIDE:
+            reduce = get_lapack_funcs("hetrd" if np.iscomplexobj(matrix) else "sytrd", [matrix])
+            with threads_for(side**3):
+                self._packed, diagonal, beside, self._reflections, _ = reduce(matrix, 1, REDUCTION_BLOCK * side)
+            # Inverse iteration's own thresholds suppose entries near 1.
+            unit = float(max(np.abs(diagonal).max(), np.abs(beside).max())) or 1.0
+            self._tridiagonal = (np.divide(diagonal, unit, dtype=float), np.divide(beside, unit, dtype=float))
+            self._rising, has_failed = dsterf(*self._tridiagonal)
+            self.values = (unit * self._rising[::-1]).astype(diagonal.dtype, copy=False)
+            if not has_failed:
+                return
+        self.values, self._vectors = eigenpairs(matrix)
+
+    def vectors(self, count: int) -> np.ndarray:
+        """The eigenvectors of the `count` largest eigenvalues, as the columns of an array of shape (side, count)."""
+        if count > self._vectors.shape[1]:
+            self._vectors = self._find_vectors(count)
+        return self._vectors[:, :count]
+
+    def _find_vectors(self, count: int) -> np.ndarray:
+        side = len(self._matrix)
+        if count <= MOST_VECTORS_SINGLY * side:
+            one_block = (np.ones(side, np.int32), np.full(side, side, np.int32))
+            found, has_failed = dstein(*self._tridiagonal, self._rising[-count:], *one_block)
+            if not has_failed and np.isfinite(found).all():  # it divides by the matrix's norm, which may be zero
+                return self._reflected(found[:, ::-1])
+        return eigenpairs(self._matrix)[1]
+
+    def _reflected(self, columns: np.ndarray) -> np.ndarray:
+        """The matrix's eigenvectors from the tridiagonal one's. The reflections leave the first row alone."""
+        vectors = columns.astype(self._packed.dtype)
+        reflect = get_lapack_funcs("ormqr", [vectors])
+        with threads_for(len(vectors) * vectors.size):
+            # The least workspace for a few columns, for which blocks do not pay, and room for blocks with many.
+            n_cells = columns.shape[1] ** 2
+            vectors[1:] = reflect("L", "N", self._packed[1:, :-1], self._reflections, vectors[1:], n_cells)[0]
+        return vectors
 
 
 def eigenpairs(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -188,7 +256,7 @@ def largest_eigenvalue(gram: np.ndarray) -> float:
     float
     """
     if len(gram) <= LARGEST_DIRECT_SIDE:
-        return float(np.linalg.eigvalsh(gram)[-1])
+        return float(Eigensystem(gram).values[0])
     # ARPACK refuses a zero matrix, and its tolerance is absolute for tiny eigenvalues.
     unit = float(gram.diagonal().real.max())
     if unit == 0:

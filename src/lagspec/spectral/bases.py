@@ -4,15 +4,13 @@ Bases have shape (n_frequencies, n_series, n_components), with orthonormal colum
 """
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
 from lagspec.kernels import threads_for
-from lagspec.optim.eigen import eigenpairs, leading_subspaces
+from lagspec.optim.eigen import LARGEST_WHOLE_SIDE, Eigensystem, eigenpairs, leading_subspaces
 from lagspec.spectral.spectrum import Spectrum
 
 SPARE_COLUMNS = 4  # beyond those wanted, which speed subspace iteration up
 SERIES_PER_COMPONENT = 3  # with no more than this, seeking a few eigenvectors saves nothing over finding all
-WORK_COLUMNS = 40  # of workspace, which lets LAPACK use its blocked reduction
 
 
 def dense_bases(spectrum: Spectrum, frequencies: np.ndarray, n_components: int) -> np.ndarray:
@@ -55,20 +53,11 @@ def leading_eigenvectors(matrices: np.ndarray, n_components: int) -> np.ndarray:
     ndarray, shape (..., n_series, n_components)
     """
     n_series = matrices.shape[-1]
-    if n_series <= SERIES_PER_COMPONENT * n_components:
+    if n_series <= max(LARGEST_WHOLE_SIDE, SERIES_PER_COMPONENT * n_components):
         return with_fixed_phase(eigenpairs(matrices)[1][..., :n_components])
-    # SciPy's eigh calls the same routine, but its checks take as long as a small matrix does.
-    solve = get_lapack_funcs("heevx" if np.iscomplexobj(matrices) else "syevx", [matrices])
     stack = matrices.reshape(-1, n_series, n_series)
-    vectors = np.empty((len(stack), n_series, n_components), matrices.dtype)
     with threads_for(n_series**3):
-        for k, matrix in enumerate(stack):
-            _, found, n_found, _, info = solve(
-                matrix, range="I", il=n_series - n_components + 1, iu=n_series, lower=1, lwork=WORK_COLUMNS * n_series
-            )
-            if info or n_found != n_components:  # bisection can fail among equal eigenvalues
-                found = np.linalg.eigh(matrix)[1][:, -n_components:]
-            vectors[k] = found[:, ::-1]
+        vectors = np.array([Eigensystem(matrix).vectors(n_components) for matrix in stack])
     return with_fixed_phase(vectors.reshape(*matrices.shape[:-1], n_components))
 
 

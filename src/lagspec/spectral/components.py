@@ -110,10 +110,10 @@ class Components:
         x = self._in_fitted_units(series, np.arange(len(self.names)))
         if self.has_own_means:
             x = about_own_means(x, series.lengths)
-        total = np.nansum(np.abs(x) ** 2)
+        total = _energy(x)
         if not total or not self.labels:
             return 0.0
-        return explained_energy(x[:, self.support], series.starts, self.encoder, self.decoder) / float(total)
+        return explained_energy(x.take(self.support, axis=1), series.starts, self.encoder, self.decoder) / total
 
     def to_state(self) -> dict[str, Any]:
         """What a saved model holds. The keys are part of the file format."""
@@ -217,7 +217,8 @@ def _near_gaps(has_gap: np.ndarray, starts: np.ndarray, reach: int) -> tuple[np.
 
 
 def _energy(x: np.ndarray) -> float:
-    total = np.vdot(x, x).real
+    cells = x.ravel("K")  # in any other order it would be copied
+    total = np.vdot(cells, cells).real
     if np.isnan(total):
         total = np.nansum(np.abs(x) ** 2)
     return float(total)

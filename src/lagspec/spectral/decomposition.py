@@ -83,7 +83,7 @@ def decompose(series: Recordings, settings: Settings, tick: Callable[[], object]
     variances = solution.variances
     if settings.align and variances.sum() > 0:
         # The spectrum is smoothed, so it only says how the components divide what the filters do explain.
-        energy = explained_energy(x[:, solution.kept], series.starts, solution.encoder, solution.decoder)
+        energy = explained_energy(x.take(solution.kept, axis=1), series.starts, solution.encoder, solution.decoder)
         variances = variances * (energy / len(x) / variances.sum())
     tick()
     return Components(

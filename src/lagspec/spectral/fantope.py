@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lagspec.optim.eigen import Eigensystem
 from lagspec.optim.structures import Sparse
 
 
@@ -31,14 +32,18 @@ def project_fantope(matrix: np.ndarray, n_components: int) -> np.ndarray:
     -------
     ndarray, shape (n_series, n_series)
     """
-    values, vectors = np.linalg.eigh(matrix)
+    system = Eigensystem(matrix)
+    # The shift θ is at least the eigenvalue of rank n_components less 1, and no eigenvalue under θ has a weight.
+    values = system.values
+    values = values[values >= values[n_components - 1] - 1]
     # The sum of clip(λ − θ, 0, 1) is piecewise linear in θ, so interpolating between its knots is exact.
     knots = np.sort(np.append(values, values - 1))[::-1]
     sums = np.clip(values - knots[:, None], 0, 1).sum(axis=1)
     shift = np.interp(n_components, sums, knots)
     weights = np.clip(values - shift, 0, 1)
-    used = vectors[:, weights > 0]
-    return (used * weights[weights > 0]) @ used.conj().T
+    weights = weights[weights > 0]
+    used = system.vectors(len(weights))
+    return (used * weights) @ used.conj().T
 
 
 def fantope_admm(

@@ -5,15 +5,16 @@ import numpy as np
 from lagspec.spectral.spectrum import adjoint
 
 
-def information_loss(response: np.ndarray, spectra: np.ndarray, shares: np.ndarray) -> float:
+def information_loss(response: np.ndarray, transfer: np.ndarray, noise_variance: float, shares: np.ndarray) -> float:
     """The mean squared error ∫ tr (I − CCᴴ) S (I − CCᴴ): equation (B.1) of Lu, Chen, Zhu, Han and Liu.
 
     Parameters
     ----------
     response : ndarray, shape (n_frequencies, n_series, n_components)
         C, the frequency response of a two-sided filter.
-    spectra : ndarray, shape (n_frequencies, n_series, n_series)
-        S, the true spectrum.
+    transfer : ndarray, shape (n_frequencies, n_series, n_factors)
+    noise_variance : float
+        The true spectrum is S = HHᴴ + noise_variance·I, where H is `transfer`.
     shares : ndarray, shape (n_frequencies,)
         Each frequency's share of the circle.
 
@@ -21,9 +22,11 @@ def information_loss(response: np.ndarray, spectra: np.ndarray, shares: np.ndarr
     -------
     float
     """
-    passed = adjoint(response) @ spectra @ response
     overlap = adjoint(response) @ response
-    return float(shares @ (_trace(spectra) - 2 * _trace(passed) + _trace(overlap @ passed)))
+    of_factors = adjoint(response) @ transfer
+    passed = of_factors @ adjoint(of_factors) + noise_variance * overlap
+    total_power = _trace(adjoint(transfer) @ transfer) + noise_variance * transfer.shape[1]
+    return float(shares @ (total_power - 2 * _trace(passed) + _trace(overlap @ passed)))
 
 
 def optimal_loss(spectra: np.ndarray, n_components: int, shares: np.ndarray) -> float:
@@ -31,9 +34,11 @@ def optimal_loss(spectra: np.ndarray, n_components: int, shares: np.ndarray) -> 
 
     Parameters
     ----------
-    spectra, shares
-        As in `information_loss`.
+    spectra : ndarray, shape (n_frequencies, n_series, n_series)
+        S, the true spectrum.
     n_components : int
+    shares : ndarray, shape (n_frequencies,)
+        Each frequency's share of the circle.
 
     Returns
     -------

@@ -6,7 +6,7 @@ Rₕ = E[xₜ₊ₕ xₜᴴ] and S(ω) = Σ w(h) Rₕ exp(−2πiωh), with ω i
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,9 @@ BLOCK_CELLS = 2**22  # in a temporary array, so that memory does not grow with t
 CACHED_CELLS = 2**17  # of a block of rows that is read again for each lag
 FEWEST_ROWS = 2048  # in a block of rows, so that a product of many series runs at full speed
 FEWEST_COLUMNS = 16  # in a block of series, so that each line of the cache that is read is used
-MANY_LAGS = 24  # from here on, and with as many rows for each lag, covariances are quicker through transforms
+MANY_LAGS = 12  # from here on, covariances are quicker through transforms,
+ROWS_PER_LAG = 24  # given this many rows for each lag
+MANY_TRACES = 24  # lags; a trace is so cheap that transforms pay only from here on
 
 WINDOWS: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
     "parzen": lambda u: np.where(u <= 0.5, 1 - 6 * u**2 * (1 - u), 2 * (1 - u) ** 3),
@@ -65,15 +67,14 @@ def lag_covariances(x: np.ndarray, cutoff: int, pairs: str = "all") -> np.ndarra
     ndarray, shape (cutoff + 1, n_series, n_series)
     """
     n_times, n_series = x.shape
-    if pairs == "all" and MANY_LAGS <= cutoff <= n_times // MANY_LAGS:
+    if pairs == "all" and MANY_LAGS <= cutoff <= n_times // ROWS_PER_LAG:
         return _covariances_by_transform(x, cutoff)
     covariances = np.zeros((cutoff + 1, n_series, n_series), x.dtype)
-    conjugate = x.conj()
     if pairs == "disjoint":
-        for lag in range(min(cutoff + 1, n_times)):
-            later = x[lag :: lag + 1]
-            covariances[lag] = later.T @ conjugate[: n_times - lag : lag + 1] / len(later)
+        for lag, (later, earlier) in enumerate(_disjoint_pairs(x, cutoff)):
+            covariances[lag] = later.T @ earlier / len(later)
         return covariances
+    conjugate = x.conj()
     step = max(CACHED_CELLS // n_series, FEWEST_ROWS)
     for first in range(0, n_times, step):
         for lag in range(min(cutoff + 1, n_times - first)):
@@ -103,11 +104,12 @@ def spectral_density(covariances: np.ndarray, frequencies: np.ndarray, window: s
     kernels = kernels.astype(np.result_type(covariances, np.complex64))
     n_series = covariances.shape[1]
     matrices = np.empty((len(kernels), n_series, n_series), kernels.dtype)
-    step = max(CACHED_CELLS // (len(lags) * n_series), FEWEST_COLUMNS)
+    step = max(CACHED_CELLS // (max(len(lags), len(kernels)) * n_series), FEWEST_COLUMNS)
     for first in range(0, n_series, step):
         rows = slice(first, first + step)
         two_sided = np.concatenate([adjoint(covariances[:0:-1, :, rows]), covariances[:, rows]])
-        matrices[:, rows] = (kernels @ two_sided.reshape(len(lags), -1)).reshape(len(kernels), -1, n_series)
+        entries = _product(two_sided.reshape(len(lags), -1).T, kernels.T)
+        matrices[:, rows] = entries.T.reshape(len(kernels), -1, n_series)
     return matrices
 
 
@@ -200,9 +202,7 @@ class Spectrum:
     def covariances(self) -> np.ndarray:
         """R₀ … R_cutoff, shape (cutoff + 1, n_series, n_series)."""
         if self.pairs == "disjoint":
-            stretches = np.split(self.x, self.starts[1:])
-            terms = [lag_covariances(x, self.cutoff, "disjoint") * (len(x) / self.n_times) for x in stretches]
-            return np.sum(terms, axis=0)
+            return self._over_stretches(partial(lag_covariances, pairs="disjoint"))
         rows, _ = spaced(self.x, self.starts, self.cutoff)
         return lag_covariances(rows, self.cutoff) * (len(rows) / self.n_times)
 
@@ -214,7 +214,7 @@ class Spectrum:
     def traces(self) -> np.ndarray:
         """The traces of R₀ … R_cutoff, shape (cutoff + 1,)."""
         if self.pairs == "disjoint":
-            return np.trace(self.covariances, axis1=1, axis2=2)
+            return self._over_stretches(_disjoint_traces)
         rows, _ = spaced(self.x, self.starts, self.cutoff)
         return _lag_traces(rows, self.cutoff) / self.n_times
 
@@ -252,6 +252,11 @@ class Spectrum:
             images[block] = _product(self.x.T, scores).reshape(self.n_series, -1, n_columns).transpose(1, 0, 2)
         return images / self.n_times
 
+    def _over_stretches(self, estimate: Callable[[np.ndarray, int], np.ndarray]) -> np.ndarray:
+        """The mean of each stretch's `estimate(rows, cutoff)`, weighted by their lengths."""
+        stretches = np.split(self.x, self.starts[1:])
+        return np.sum([estimate(x, self.cutoff) * (len(x) / self.n_times) for x in stretches], axis=0)
+
     def _convolve(self, scores: np.ndarray, kernels: np.ndarray) -> np.ndarray:
         """Each frequency's columns of scores convolved with its centred kernel, within stretches."""
         rows, positions = spaced(scores, self.starts, self.cutoff)
@@ -262,9 +267,22 @@ class Spectrum:
         return convolved[self.cutoff :][positions]
 
 
+def _disjoint_pairs(x: np.ndarray, cutoff: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each lag that has any, the later rows of its pairs and the conjugates of the earlier ones."""
+    conjugate = x.conj()
+    return [(x[lag :: lag + 1], conjugate[: len(x) - lag : lag + 1]) for lag in range(min(cutoff + 1, len(x)))]
+
+
+def _disjoint_traces(x: np.ndarray, cutoff: int) -> np.ndarray:
+    traces = np.zeros(cutoff + 1, complex)
+    for lag, (later, earlier) in enumerate(_disjoint_pairs(x, cutoff)):
+        traces[lag] = np.einsum("ij,ij->i", later, earlier).mean(dtype=complex)
+    return traces
+
+
 def _lag_traces(x: np.ndarray, cutoff: int) -> np.ndarray:
     """Σₜ xₜᴴ xₜ₊ₕ for each lag h, in blocks that stay in the processor's cache."""
-    if cutoff >= MANY_LAGS:
+    if cutoff >= MANY_TRACES:
         size = fft.next_fast_len(len(x) + cutoff, real=True)
         step = max(CACHED_CELLS // size, FEWEST_COLUMNS)
         blocks = (fourier_transform(x[:, first : first + step], size) for first in range(0, x.shape[1], step))

@@ -1,8 +1,10 @@
 """Few non-zero singular values."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from lagspec.optim.eigen import chebyshev_filter, eigenpairs, largest_eigenvalue, subspace_step
+from lagspec.optim.eigen import Eigensystem, Subspace, chebyshev_filter, largest_eigenvalue, subspace_step
 from lagspec.optim.structures.base import Compose, Step, Structure, largest_ratio
 
 # A singular value under this share of the largest does not count towards the rank: float32 cannot tell it from zero.
@@ -29,8 +31,8 @@ class LowRank(Structure):
 
     def decompose(self, x: np.ndarray) -> tuple[np.ndarray, Compose]:
         """The magnitudes are the singular values, largest first."""
-        squares, vectors = eigenpairs(_short_gram(x))
-        return _from_eigenpairs(x, squares, vectors)
+        system = Eigensystem(_short_gram(x))
+        return _from_eigenpairs(x, system.values, system.vectors)
 
     def stepper(self) -> Step:
         """Steps that track the leading singular vectors from one to the next, in place of finding them all."""
@@ -79,13 +81,13 @@ class _TrackedSteps:
 
     def __call__(self, x: np.ndarray, size: float) -> tuple[np.ndarray, float]:
         gram = _short_gram(x)
+        system: Eigensystem | Subspace
         if self.tracked is None:
-            squares, vectors = eigenpairs(gram)
+            system = Eigensystem(gram)
         else:
-            subspace = subspace_step(gram.__matmul__, chebyshev_filter(gram, *self.tracked), gram.dtype)
-            squares = subspace.values
-            vectors = subspace.vectors
-        values, compose = _from_eigenpairs(x, squares, vectors)
+            system = subspace_step(gram.__matmul__, chebyshev_filter(gram, *self.tracked), gram.dtype)
+        squares = system.values
+        values, compose = _from_eigenpairs(x, squares, system.vectors)
         shrunk, penalty = self.structure._shrink(values, size)
         rank = int(np.count_nonzero(shrunk))
 
@@ -94,9 +96,9 @@ class _TrackedSteps:
         if is_outgrown:
             return self(x, size)
         n_tracked = rank + max(LEAST_SPARE, rank // 2)
-        # Past half of the vectors, LAPACK finds them all as quickly.
+        # Past half of the vectors, an exact step is as quick.
         if n_tracked <= len(gram) // 2 and squares[0] > 0:
-            self.tracked = (squares[:n_tracked], vectors[:, :n_tracked])
+            self.tracked = (squares[:n_tracked], system.vectors(n_tracked))
         return compose(shrunk), penalty
 
 
@@ -107,14 +109,16 @@ def _short_gram(x: np.ndarray) -> np.ndarray:
     return x @ x.conj().T
 
 
-def _from_eigenpairs(x: np.ndarray, squares: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, Compose]:
+def _from_eigenpairs(
+    x: np.ndarray, squares: np.ndarray, vectors: Callable[[int], np.ndarray]
+) -> tuple[np.ndarray, Compose]:
     """`decompose` from leading eigenpairs of the short Gram matrix. The other singular values count as zero."""
-    values = np.zeros(len(vectors), squares.dtype)
+    values = np.zeros(min(x.shape), squares.dtype)
     values[: len(squares)] = np.sqrt(np.maximum(squares, 0))
 
     def compose(shrunk: np.ndarray) -> np.ndarray:
         kept = np.flatnonzero(shrunk)
-        basis = vectors[:, kept]
+        basis = vectors(kept.max(initial=-1) + 1)[:, kept]
         scaled = basis * (shrunk[kept] / values[kept])
         if _is_tall(x):
             return (x @ basis.conj()) @ scaled.T

@@ -1,5 +1,7 @@
 """Three estimators on the paper's factor model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lagspec.papers.dca.models import paper_model
@@ -32,10 +34,11 @@ def on_paper_model(random: Random, d: int, T: int, q: int, s: int) -> Rows:
     frequencies, shares = frequency_grid(N_FREQUENCIES, True)
     true_bases = np.linalg.qr(model.transfer(frequencies))[0]
     loss_frequencies, loss_shares = frequency_grid(N_LOSS_FREQUENCIES, True)
-    spectra = model.spectra(loss_frequencies)
+    transfer = model.transfer(loss_frequencies)
 
     # With white noise, the series outside the support add only their variance to the optimum.
-    optimum = optimal_loss(spectra[:, :s, :s], q, loss_shares) + (d - s) * model.noise_sd**2
+    loaded = replace(model, loadings=model.loadings[:s], delays=model.delays[:s])
+    optimum = optimal_loss(loaded.spectra(loss_frequencies), q, loss_shares) + (d - s) * model.noise_sd**2
     rows = measured({"loss": optimum}, method="optimum")
 
     printed = {"cutoff": int(np.log(T)), "n_frequencies": N_FREQUENCIES, **AS_PRINTED}
@@ -47,7 +50,9 @@ def on_paper_model(random: Random, d: int, T: int, q: int, s: int) -> Rows:
     for method, estimator in estimators.items():
         estimator.fit(series)
         distance = N_FREQUENCIES * shares @ subspace_distance(_bases(estimator, frequencies, d), true_bases)
-        loss = information_loss(estimator.frequency_response(loss_frequencies), spectra, loss_shares)
+        loss = information_loss(
+            estimator.frequency_response(loss_frequencies), transfer, model.noise_sd**2, loss_shares
+        )
         rows += measured({"distance": distance, "loss": loss}, method=method)
     return rows
 

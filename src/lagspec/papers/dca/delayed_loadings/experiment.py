@@ -27,12 +27,12 @@ def on_delayed_model(random: Random, d: int, T: int, q: int, s: int) -> Rows:
     model = delayed_model(d, q, s, random("model"))
     series = model.sample(T, random("data", d, T))
     frequencies, shares = frequency_grid(N_LOSS_FREQUENCIES, True)
-    spectra = model.spectra(frequencies)
+    transfer = model.transfer(frequencies)
     estimators = {**rivals(q, s), "DCA, all on auto": DynamicPCA()}
     rows = []
     for method, estimator in estimators.items():
         estimator.fit(series)
-        loss = information_loss(estimator.frequency_response(frequencies), spectra, shares)
+        loss = information_loss(estimator.frequency_response(frequencies), transfer, model.noise_sd**2, shares)
         optimum = (d - max(q, estimator.n_components_)) * model.noise_sd**2  # extra components earn no credit
         rows += measured({"loss_over_optimum": loss / optimum}, method=method)
     return rows
