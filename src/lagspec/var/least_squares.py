@@ -1,7 +1,9 @@
 """Fits without a structure: the whole VAR, and each series on its own lags."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from lagspec.kernels import kernel
 from lagspec.var.dependence import identities, obeying
 from lagspec.var.design import Design, pseudo_inverse
 
@@ -9,7 +11,10 @@ from lagspec.var.design import Design, pseudo_inverse
 # and they are several times faster than an SVD.
 WELL_CONDITIONED = 1e-5
 ROUNDING = 1e-12  # of the sums of squares, added so that exactly predictable series can be factorised
-MOST_VALUES = 2**23  # lagged values held at a time
+CANCELLATION = 1e-13  # of the sums of squares: what rounding may leave when the deterministic part is subtracted
+UNSEEN = 1e-10  # a deterministic direction with less of its square in a series' observed rows is absent from them
+MOST_VALUES = 2**18  # lagged values held at a time, so that they stay in the processor's cache
+CACHED_ROWS = 2048
 
 
 def fit_ordinary(design: Design) -> np.ndarray:
@@ -61,20 +66,85 @@ def own_moments(design: Design) -> np.ndarray:
     -------
     array, shape (n_series, lags + 1, lags + 1)
     """
-    width = MOST_VALUES // (len(design.rows) * (design.lags + 1)) + 1
-    moments = []
-    for first in range(0, design.n_series, width):
-        group = design.of(slice(first, first + width))
-        data = np.stack([group.lagged(lag).T for lag in range(design.lags + 1)], axis=1, dtype=float)
-        if group.observed is not None:
-            data *= group.observed.T[:, None]
-        for positions, series in group.patterns:
-            known = np.zeros_like(group.known)
-            known[positions] = group.known[positions]
-            rows = data[series].reshape(-1, len(known))
-            data[series] -= (rows @ pseudo_inverse(known).T @ known.T).reshape(-1, *data.shape[1:])
-        moments.append(data @ data.transpose(0, 2, 1))
-    return np.concatenate(moments)
+    # Rows are laid out by time, with a weight of zero where there is no target.
+    values = np.ascontiguousarray(design.values.T, float)
+    targets = values if design.offset is None else values - design.offset.T
+    all_roots = design.root_weights[:, 0].astype(float)
+    all_basis = design.basis.astype(float)
+    moments = np.empty((design.n_series, design.lags + 1, design.lags + 1))
+    for positions, series in design.patterns:
+        rows = design.rows[positions]
+        roots = all_roots[positions]
+        basis = all_basis[positions]
+        own = values[series]
+        weights = np.zeros(values.shape[1])
+        weights[rows] = np.square(roots)
+        products = _weighted_products(own, targets[series], weights, design.lags)
+
+        sizes, directions = np.linalg.eigh(basis.T @ basis)
+        orthonormal = basis @ (directions[:, sizes > UNSEEN] / np.sqrt(sizes[sizes > UNSEEN]))
+        known = np.zeros((orthonormal.shape[1], len(weights)))
+        known[:, rows] = orthonormal.T * roots
+        taken = np.empty((len(own), len(known), design.lags + 1))
+        for number, direction in enumerate(known):
+            taken[:, number] = _lagged_products(direction[None], own, design.lags)
+        taken[:, :, 0] = targets[series] @ known.T
+        rounding = CANCELLATION * products.trace(axis1=1, axis2=2)[:, None, None] * np.eye(design.lags + 1)
+        moments[series] = products - taken.mT @ taken + rounding
+    return moments
+
+
+def _weighted_products(values: np.ndarray, targets: np.ndarray, weights: np.ndarray, lags: int) -> np.ndarray:
+    """Σₜ weightsₜ zₜzₜᵀ for each row of `values`, where zₜ is the target at t and the `lags` values before t.
+
+    Going one lag back in both factors moves the weights by one row. So only the first two rows of the result need a
+    sum over all times, and the others differ from them by the times at which the weight changes.
+    """
+    products = np.empty((len(values), lags + 1, lags + 1))
+    weighted = targets * weights
+    products[:, 0] = _lagged_products(weighted, values, lags)
+    products[:, 0, 0] = np.einsum("it,it->i", weighted, targets)
+    products[:, :, 0] = products[:, 0]
+    if lags == 0:
+        return products
+    next_weights = np.append(weights[1:], 0)
+    products[:, 1, 1:] = _lagged_products(values * next_weights, values, lags - 1)
+    products[:, 1:, 1] = products[:, 1, 1:]
+    if lags == 1:
+        return products
+
+    changes = next_weights - weights
+    times = np.flatnonzero(changes)
+    windows = sliding_window_view(values, lags - 1, axis=1)  # oldest first
+    steps = np.zeros((len(values), lags - 1, lags - 1))
+    height = MOST_VALUES // (len(values) * lags) + lags
+    for first in range(0, len(times), height):
+        some = times[first : first + height]
+        before = windows[:, some - (lags - 1)]
+        steps += (before * changes[some, None]).mT @ before
+    steps = steps[:, ::-1, ::-1]
+    for lag in range(2, lags + 1):
+        products[:, lag, 2:] = products[:, lag - 1, 1:-1] + steps[:, lag - 2]
+    return products
+
+
+@kernel
+def _lagged_products(factors: np.ndarray, values: np.ndarray, lags: int) -> np.ndarray:
+    """[i, l] is Σₜ factors[i, t]·values[i, t − l], for l up to `lags`. One row of factors serves all series."""
+    n_series, n_times = values.shape
+    products = np.zeros((n_series, lags + 1))
+    for series in range(n_series):
+        for start in range(0, n_times, CACHED_ROWS):
+            stop = min(start + CACHED_ROWS, n_times)
+            for lag in range(min(lags + 1, stop)):
+                first = max(start, lag)
+                now = factors[series % len(factors), first:stop]
+                before = values[series, first - lag : stop - lag]
+                total = 0.0
+                for row in range(len(now)):
+                    total += now[row] * before[row]
+                products[series, lag] += total
+    return products
 
 
 def unexplained_by_order(moments: np.ndarray) -> np.ndarray:
