@@ -78,3 +78,13 @@ def test_a_backtest_gives_each_recording_its_own_mean(rng):
     recordings = [rng.standard_normal((30, 3)) + rng.normal(0, 10, 3) for _ in range(20)]
     errors = backtest({"var": VAR()}, recordings, 60).errors["var"]
     assert errors.abs().median().max() < 1
+
+
+def test_fits_side_by_side_give_the_same_errors(monkeypatch, rng):
+    series = rng.standard_normal((300, 3))
+    alone = VAR().backtest(series)
+    monkeypatch.setattr("lagspec.var.evaluation.LONG_ROWS", 0)
+    monkeypatch.setattr("lagspec.kernels.n_threads", lambda: 3)
+    together = VAR().backtest(series)
+    for method, errors in alone.errors.items():
+        pd.testing.assert_frame_equal(together.errors[method], errors)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ from statsmodels.tsa.vector_ar import util
 from lagspec import VAR
 from lagspec.checks import DataWarning
 from lagspec.papers.var.models import sample_var
+from lagspec.series import as_recordings
+from lagspec.var.design import Design
+from lagspec.var.least_squares import own_moments
 from lagspec.var.process import VARProcess
 
 CLOSE = {"rtol": 1e-8, "atol": 1e-10}
@@ -121,3 +125,19 @@ def test_a_rounded_total_does_not_blow_up_the_coefficients(x):
     model = VAR(None, 2).fit(rounded)
     assert np.abs(model.coefs_).max() < 2 * np.abs(VAR(None, 2).fit(x).coefs_).max()
     assert_allclose(model.forecast(3).iloc[:, :4], VAR(None, 2).fit(x).forecast(3), atol=0.03)
+
+
+@pytest.mark.parametrize("lags", [1, 2, 7])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_own_moments_are_those_of_each_series_regression(lags, is_weighted, rng):
+    values = rng.standard_normal((90, 3))
+    values[[20, 21, 70], 1] = np.nan
+    known = np.column_stack([np.ones(90), np.arange(90), np.arange(90) == 70])
+    design = Design.build(as_recordings([values[:40], values[40:]]), known, True, True, np.float64).with_lags(lags)
+    if is_weighted:
+        design = replace(design, weights=rng.uniform(0.1, 1, 90), offset=rng.standard_normal((90, 3)))
+    for series, moments in enumerate(own_moments(design)):
+        seen = design.observed[:, series]
+        columns = np.column_stack([design.lagged(lag)[seen, series] for lag in range(lags + 1)])
+        columns -= design.known[seen] @ np.linalg.lstsq(design.known[seen], columns)[0]
+        assert_allclose(moments, columns.T @ columns, atol=1e-8)

@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from lagspec.checks import DataWarning, whole_number
-from lagspec.memory import require_memory
+from lagspec.kernels import n_threads, thread_map
+from lagspec.memory import available_memory, require_memory
 from lagspec.var.forecast.conditions import one_step_errors
 from lagspec.var.forecast.origin import filter_gaps, first_needed
 from lagspec.var.forecast.predictor import Predictor
@@ -19,12 +20,17 @@ from lagspec.var.scores import Backtest
 TEST_SHARE = 5  # by default, one row in this many is forecast
 N_FITS = 5  # by default
 FEWEST_VALUES = 2  # a series with fewer before a fit has not started, and is not forecast
+# A fit to many series shares its own work among the cores, and a small one is mostly Python, which threads cannot
+# share. Fits to long, narrow samples are made side by side, if this many copies of the sample fit in memory for each.
+LONG_ROWS = 5000
+NARROW_SERIES = 100
+SAMPLE_COPIES = 50
 
 
 class Forecaster(Protocol):
     """What a backtest takes. `VAR` and the baselines are forecasters.
 
-    `exog` is passed only if there are exogenous series.
+    `exog` is passed only if there are exogenous series. Several copies may be fitted at once, on different threads.
     """
 
     def fit(self, X: Any, *, exog: Any = None) -> Any:
@@ -110,7 +116,8 @@ def rolling_forecasts(
     values = sample.series.values
     block = -(-len(origins) // N_FITS) if refit_every is None else whole_number("refit_every", refit_every)
     forecasts = np.empty((len(origins), steps, values.shape[1]))
-    for first in range(0, len(origins), block):
+
+    def serve(first: int) -> None:
         served = slice(first, first + block)
         n_known = origins[first] + 1
         has_started = np.count_nonzero(~np.isnan(values[:n_known]), axis=0) >= FEWEST_VALUES
@@ -118,10 +125,26 @@ def rolling_forecasts(
         visible = sample.with_values(np.where(has_started, values, 0))
         fitted = _fit(forecaster, visible, n_known)
         forecasts[served] = np.where(has_started, forecast_from(fitted, visible, origins[served], steps), np.nan)
+
+    firsts = range(0, len(origins), block)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # each fit would repeat what a fit to all rows says
+        if _gains_from_threads(values):
+            thread_map(serve, firsts[::-1])  # the longest first
+        else:
+            for first in firsts:
+                serve(first)
     ends = np.append(sample.series.starts[1:], len(values))
     own_end = ends[np.searchsorted(ends, origins, side="right")]
     forecasts[origins[:, None] + np.arange(1, steps + 1) >= own_end[:, None]] = np.nan
     return forecasts
+
+
+def _gains_from_threads(values: np.ndarray) -> bool:
+    n_times, n_series = values.shape
+    if n_times < LONG_ROWS or n_series > NARROW_SERIES:
+        return False
+    return n_threads() * SAMPLE_COPIES * values.nbytes < available_memory().n_bytes
 
 
 def _fit(forecaster: Forecaster, sample: Sample, n_known: int) -> Any:
@@ -130,9 +153,7 @@ def _fit(forecaster: Forecaster, sample: Sample, n_known: int) -> Any:
         frames = frames[0]
         exog = exog and exog[0]
     model = clone(forecaster, safe=False)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)  # each fit would repeat what a fit to all rows says
-        model.fit(frames, **_exog_argument(exog))
+    model.fit(frames, **_exog_argument(exog))
     return model
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 MOST_DROPPED = 0.2  # past this share of the rows, losing them costs more than filling their gaps does
 EM_STEPS = 5  # later steps move the filled values by far less than their own error
+MOST_VALUES = 2**18  # of the matrices that are inverted in one call
 
 
 def usable_rows(n_times: int, starts: np.ndarray, missing: np.ndarray | None, lags: int) -> np.ndarray:
@@ -55,36 +56,65 @@ def fill(values: np.ndarray, missing: np.ndarray) -> None:
     spread = np.nanstd(values, axis=0)
     scores = np.where(missing, 0, values - mean) / np.where(spread > 0, spread, 1).astype(float)
     incomplete = np.flatnonzero(missing.any(axis=1))
-    patterns = [incomplete[members] for members in group_rows(missing[incomplete])]
+    complete = np.delete(scores, incomplete, axis=0)
+    fixed_products = complete.T @ complete
+    scores = scores[incomplete]
+    batches = _batches(missing[incomplete])
     uncertainty = np.diag(missing.sum(axis=0).astype(float))
     for _ in range(EM_STEPS):
-        covariance = (scores.T @ scores + uncertainty) / n_times
+        covariance = (fixed_products + scores.T @ scores + uncertainty) / n_times
         precision = np.linalg.inv(covariance + n_series / n_times * np.eye(n_series))
+        pulls = scores @ precision
         uncertainty[:] = 0
-        for rows in patterns:
-            absent = np.flatnonzero(missing[rows[0]])
-            among_absent = np.ix_(absent, absent)
-            variance = np.linalg.inv(precision[among_absent])
-            scores[np.ix_(rows, absent)] -= scores[rows] @ precision[absent].T @ variance
-            uncertainty[among_absent] += len(rows) * variance
-    np.copyto(values, scores * spread + mean, where=missing)
+        for rows, absent in batches:
+            cells = (rows[:, :, None], absent[:, None, :])
+            among_absent = absent[:, :, None] * n_series + absent[:, None, :]
+            variances = np.linalg.inv(precision.take(among_absent))
+            scores[cells] -= pulls[cells] @ variances
+            np.add.at(uncertainty.ravel(), among_absent.ravel(), rows.shape[1] * variances.ravel())
+    values[incomplete] = np.where(missing[incomplete], scores * spread + mean, values[incomplete])
 
 
 def group_rows(flags: np.ndarray) -> list[np.ndarray]:
     """The positions of the rows of a boolean matrix, grouped by equal rows."""
     groups: dict[bytes, list[int]] = {}
-    for position, row in enumerate(np.packbits(flags, axis=1)):
-        groups.setdefault(row.tobytes(), []).append(position)
+    packed = np.ascontiguousarray(np.packbits(flags, axis=1))
+    for position, row in enumerate(packed.view(f"V{packed.shape[1]}").ravel().tolist()):
+        groups.setdefault(row, []).append(position)
     return [np.array(members) for members in groups.values()]
+
+
+def _batches(missing: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The patterns of gaps, stacked wherever they have as many rows and as many absent series as each other.
+
+    Returns
+    -------
+    list of (rows, absent)
+        Arrays of positions, with a row for each pattern.
+    """
+    n_absent = missing.sum(axis=1)
+    by_shape: dict[tuple[int, int], list[np.ndarray]] = {}
+    for rows in group_rows(missing):
+        by_shape.setdefault((len(rows), n_absent[rows[0]]), []).append(rows)
+    batches = []
+    for (_, width), patterns in by_shape.items():
+        n_patterns = MOST_VALUES // width**2 + 1
+        for first in range(0, len(patterns), n_patterns):
+            rows = np.array(patterns[first : first + n_patterns])
+            batches.append((rows, np.nonzero(missing[rows[:, 0]])[1].reshape(-1, width)))
+    return batches
 
 
 def _holes(missing: np.ndarray) -> np.ndarray:
     """Rows at which some series is missing although it has earlier and later values."""
-    started = np.logical_or.accumulate(~missing, axis=0)
-    continues = np.logical_or.accumulate(~missing[::-1], axis=0)[::-1]
-    return (missing & started & continues).any(axis=1)
+    times = np.arange(len(missing))[:, None]
+    first = missing.argmin(axis=0)
+    last = len(missing) - 1 - missing[::-1].argmin(axis=0)
+    has_values = ~missing.all(axis=0)
+    return (missing & (times > first) & (times < last * has_values)).any(axis=1)
 
 
 def _follows(flagged: np.ndarray, lags: int) -> np.ndarray:
     """Rows with a flagged row among their `lags` predecessors."""
-    return np.convolve(flagged, np.append(0, np.ones(lags)))[: len(flagged)] > 0
+    n_before = np.cumsum(flagged) - flagged
+    return n_before > n_before[(np.arange(len(flagged)) - lags).clip(0)]

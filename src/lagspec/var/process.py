@@ -90,7 +90,7 @@ class VARProcess:
         """Shape (n_series, n_series)."""
         return self.noise.supported.covariance
 
-    def lag_effect(self, recent: Sequence[np.ndarray]) -> np.ndarray:
+    def lag_effect(self, recent: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """A₁xₜ₋₁ + … + A_lags xₜ₋lags: the one step that every forecast, response and simulation takes.
 
         Parameters
@@ -102,7 +102,12 @@ class VARProcess:
         -------
         array, shaped as one of those rows
         """
-        state = recent[0] if len(recent) == 1 else np.concatenate(recent)
+        if len(recent) == 1:
+            state = recent[0]
+        elif isinstance(recent, np.ndarray):  # its rows lie end to end already
+            state = recent.reshape(len(recent) * self.n_series, *recent.shape[2:])
+        else:
+            state = np.concatenate(recent)
         if len(recent) == self.lags:
             return self._stacked @ state
         return self._stacked[:, : len(state)] @ state
@@ -125,10 +130,13 @@ class VARProcess:
 
     def run(self, inputs: np.ndarray, history: Any = ()) -> np.ndarray:
         """All the rows of `iterate`, whose parameters these are, as one array in the shape of `inputs`."""
-        rows = np.empty(np.shape(inputs))
-        for time, row in enumerate(self.iterate(inputs, history)):
-            rows[time] = row
-        return rows
+        # Newest first, so that each step's lags are a slice and need no copy.
+        rows = np.array(inputs[::-1], float, order="C")
+        if len(history):
+            rows = np.concatenate([rows, history[::-1][: self.lags]])
+        for row in reversed(range(min(len(inputs), len(rows) - 1))):
+            rows[row] += self.lag_effect(rows[row + 1 : row + 1 + self.lags])
+        return np.ascontiguousarray(rows[: len(inputs)][::-1])
 
     def deterministic(self, times: pd.Index, exog: np.ndarray | None = None) -> np.ndarray:
         """The part of some rows that is known in advance: the intercept, the terms and the exogenous series.

@@ -102,7 +102,7 @@ def test_the_monetary_shock(reference):
     series[logged] = 100 * np.log(series[logged])
     with pytest.warns(DataWarning):
         model = VAR(None, 12).fit(series)
-    band = model.response_interval(48, "orthogonalized", shocks="FEDFUNDS", random_state=0)
+    band = model.response_interval(48, "orthogonalized", shocks="FEDFUNDS", n_draws=2000, random_state=0)
     assert band.mean[24, 0, 0] / band.mean[0, 4, 0] == pytest.approx(-0.43, abs=0.005)
     errors = TheirVAR(series).fit(12).irf(48).stderr(orth=True)[1:, :, 4]
     ratios = (band.upper - band.lower)[1:, :, 0] / (2 * 1.645 * errors)

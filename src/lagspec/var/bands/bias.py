@@ -12,12 +12,19 @@ import numpy as np
 
 from lagspec.kernels import thread_map
 from lagspec.var.bands.regression import Regression
-from lagspec.var.design import by_lag
+from lagspec.var.design import Design, by_lag
 from lagspec.var.process import VARProcess
 
 # The first round simulates a process that is itself biased, and serves only to give the second a better one.
 SIMULATIONS = (8, 24)
+# Rows that far outnumber the predictors leave little bias. A round ends early once, in every direction, it knows
+# the bias to this share of a standard error.
+PRECISE = 0.05
 MOST_VALUES = 2**23  # simulated at a time
+# Products between lags come from the design's Gram matrix if there are this many rows for each predictor, unless the
+# predictors' singular values differ by more than this factor, whose square the Gram matrix could not hold.
+ROWS_PER_PREDICTOR = 2
+WORST_CONDITION = 1e5
 
 
 def bias_of_scores(regression: Regression, rng: np.random.Generator) -> np.ndarray:
@@ -37,15 +44,20 @@ def _bias(regression: Regression, process: VARProcess, n_simulations: int, rng: 
     # In these directions the observed predictors are `regression.left`, and simulated ones are near orthonormal.
     directions = regression.decay[:, None] * regression.right.T / singular
     penalty = np.diag(1 / (regression.correction_variance * singular**2))
-    observed_level = basis.T @ design.predictors() / np.tile(regression.units, design.lags) @ directions
+    observed_level = _with_lags(basis, design) / np.tile(regression.units, design.lags) @ directions
+    is_long = len(basis) > ROWS_PER_PREDICTOR * len(directions) and singular[0] < WORST_CONDITION * singular[-1]
 
     def regress(simulation: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values, noise = simulation
-        predictors = replace(design, values=values).predictors() @ directions
-        level = basis.T @ predictors
-        predictors -= basis @ level
-        products = predictors.T @ noise
-        inverse = np.linalg.inv(predictors.T @ predictors + penalty)
+        simulated = replace(design, values=values, missing=None, deterministic=design.deterministic[:, :0])
+        level, products = np.split(_with_lags(np.hstack([basis, noise]), simulated) @ directions, [basis.shape[1]])
+        products = products.T - level.T @ (basis.T @ noise)
+        if is_long:
+            gram = directions.T @ (len(noise) * simulated.loss().gram) @ directions - level.T @ level
+        else:
+            predictors = simulated.predictors() @ directions - basis @ level
+            gram = predictors.T @ predictors
+        inverse = np.linalg.inv(gram + penalty)
         # Lags less anything fixed are uncorrelated with new noise. So this term has a mean of zero, and taking
         # it out removes only the simulations' own error.
         chance = products + (level - observed_level).T @ (basis.T @ noise)
@@ -54,12 +66,23 @@ def _bias(regression: Regression, process: VARProcess, n_simulations: int, rng: 
     inverses = np.zeros(penalty.shape)
     slopes = np.zeros(regression.scores.T.shape)
     chances = np.zeros(slopes.shape)
+    squares = np.zeros(len(slopes))
+    n_done = 0
     for batch in _simulations(regression, process, n_simulations, rng):
         for inverse, slope, chance in thread_map(regress, batch):
             inverses += inverse
             slopes += slope
             chances += chance
-    return (np.linalg.solve(inverses, slopes) - chances / n_simulations).T
+            squares += np.square(slope - chance).mean(axis=1)
+        n_done += len(batch)
+        if np.sqrt(squares.max()) / n_done < PRECISE:
+            break
+    return (np.linalg.solve(inverses, slopes) - chances / n_done).T
+
+
+def _with_lags(columns: np.ndarray, design: Design) -> np.ndarray:
+    """The columns' products with the design's predictors, which are not put side by side for it."""
+    return np.hstack([columns.T @ design.lagged(lag) for lag in range(1, design.lags + 1)])
 
 
 def _simulations(

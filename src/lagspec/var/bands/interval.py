@@ -102,9 +102,8 @@ def response_interval(
     with counter("Drawing", "draws", progress) as tick:
 
         def fill(first: int) -> None:
-            for number in range(first, min(first + DRAWS_PER_CALL, n_draws)):
-                draw = responses.draw(generators[number]) / sizes
-                draws[number] = draw.cumsum(axis=0) if cumulative else draw
+            for number, draw in enumerate(responses.draws(generators[first : first + DRAWS_PER_CALL]), first):
+                draws[number] = (draw.cumsum(axis=0) if cumulative else draw) / sizes
                 tick()
 
         thread_map(fill, range(0, n_draws, DRAWS_PER_CALL))

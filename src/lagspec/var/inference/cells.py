@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
+from lagspec.kernels import kernel
 from lagspec.var.gaps import fill
 
 # A glitch is a surprise of this many standard deviations, and the next row must miss its echo by this many.
@@ -55,8 +56,16 @@ def bridge_gaps(values: np.ndarray, missing: np.ndarray, starts: np.ndarray) -> 
     is_unknown[:, is_unknown.all(axis=0)] = False
     news = np.where(is_unknown, np.nan, values - persistence * np.roll(values, 1, axis=0))
     fill(news, is_unknown)
-    for row in np.setdiff1d(np.flatnonzero(missing.any(axis=1)), starts):
-        np.copyto(values[row], persistence * values[row - 1] + news[row], where=missing[row])
+    is_bridged = missing.copy()
+    is_bridged[starts] = False
+    _carry_on(values, news, persistence, np.argwhere(is_bridged))
+
+
+@kernel
+def _carry_on(values: np.ndarray, news: np.ndarray, persistence: np.ndarray, cells: np.ndarray) -> None:
+    """Set each of the cells, which are pairs (row, series) in the order of time, from the one above it."""
+    for row, series in cells:
+        values[row, series] = persistence[series] * values[row - 1, series] + news[row, series]
 
 
 def _has_predecessor(missing: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -9,9 +9,12 @@ from scipy import fft
 from scipy.sparse import csr_array
 
 from lagspec.var.design import Design
+from lagspec.var.inference.variances import transformed
 
 # Shocks are followed for this many rows when the bias of a projection is added up.
 MEMORY = 100
+# A predictor with less of its square than this left, in some rows and beside their means, adds nothing to them.
+UNSEEN = 1e-10
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,19 @@ class Nuisance:
 
     @classmethod
     def of(cls, design: Design, firsts: np.ndarray) -> Self:
-        """The nuisance on the rows of a design whose recordings begin at the rows `firsts`."""
+        """The nuisance on the rows of a design whose recordings begin at the rows `firsts`.
+
+        Its deterministic predictors must be orthonormal over all times, as `prepare` leaves them. Their products
+        then lose no digits, and are far quicker than a decomposition of the rows for each number of lags.
+        """
         recording = np.searchsorted(firsts, design.rows, side="right")
         _, recording, lengths = np.unique(recording, return_inverse=True, return_counts=True)
         means = csr_array((lengths[recording] ** -0.5, (recording, np.arange(len(recording)))))
         known = design.deterministic[design.rows]
-        known = known / np.maximum(np.linalg.norm(known, axis=0), 1e-300)
-        vectors, sizes, _ = np.linalg.svd(known - means.T @ (means @ known), full_matrices=False)
-        return cls(means, vectors[:, sizes > 1e-10])
+        known -= means.T @ (means @ known)
+        squares, directions = np.linalg.eigh(known.T @ known)
+        is_seen = squares > UNSEEN
+        return cls(means, known @ (directions[:, is_seen] / np.sqrt(squares[is_seen])))
 
     @property
     def size(self) -> int:
@@ -73,6 +81,7 @@ def overlaps(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The sums of the first, second and later diagonals of left · rightᵀ, as the mean of those above and below."""
     memory = min(MEMORY, len(left) // 2)
     length = fft.next_fast_len(len(left) + memory, real=True)
-    left = fft.rfft(left.astype(np.float32), length, axis=0)
-    right = fft.rfft(right.astype(np.float32), length, axis=0)
-    return fft.irfft(np.vecdot(left, right).real.astype(float), length)[1 : memory + 1]
+    of_left = transformed(left, length)
+    of_right = of_left if right is left else transformed(right, length)
+    products = (of_left.real * of_right.real + of_left.imag * of_right.imag).sum(axis=0, dtype=float)
+    return fft.irfft(products, length)[1 : memory + 1]

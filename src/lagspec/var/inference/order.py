@@ -65,7 +65,7 @@ def sufficient_regression(regression: Regression, furthest: int) -> tuple[Regres
             return best
         regression = replace(regression, design=longer, reach=reach)
         if regression.has_ample_rows:
-            regression = replace(regression, reach=lags)
+            regression = regression.with_reach(lags)
 
 
 def _order_from(least: int) -> int:

@@ -15,6 +15,8 @@ from lagspec.var.terms.levels import centred_by_recording
 
 # A series that its terms explain to within this share of its spread has nothing left but rounding errors.
 NEGLIGIBLE = 1e-7
+# Smaller singular values of predictors of length one are rounding errors.
+COLLINEAR = 1e-10
 
 
 def prepare(sample: Sample, trend: bool | str, seasons: Any) -> Design:
@@ -30,7 +32,7 @@ def prepare(sample: Sample, trend: bool | str, seasons: Any) -> Design:
     -------
     Design
         Its values are centred in each recording and have unit variance, or are zero for a series that is constant or
-        wholly deterministic. Glitches count as missing.
+        wholly deterministic. Glitches count as missing. Its deterministic predictors are orthonormal.
     """
     series = sample.series
     values, _, spread = centre_and_scale(series, True, True, np.float64)
@@ -52,5 +54,11 @@ def prepare(sample: Sample, trend: bool | str, seasons: Any) -> Design:
     design = replace(design, values=values, spread=spread * np.maximum(left, NEGLIGIBLE), deterministic=known)
     if trend == "auto" or trend:
         waves = replace(terms, trend=False, weekdays=()).stacked(series.times)
-        design = replace(design, deterministic=np.hstack([known, wandering_means(design, waves)]))
-    return design
+        known = np.hstack([known, wandering_means(design, waves)])
+    return replace(design, deterministic=_orthonormal(known))
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return vectors[:, sizes > COLLINEAR]

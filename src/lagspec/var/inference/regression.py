@@ -77,6 +77,12 @@ class Regression:
         n_values = n_predictors * (4.0 * n_predictors + 14 * n_series + 8 * self.n_rows)
         require_memory(8 * n_values, f"A network of {n_series} series")
 
+    def with_reach(self, reach: int) -> "Regression":
+        """The regression on the same rows that tests this many lags. It need not find their nuisance again."""
+        other = replace(self, reach=reach)
+        vars(other)["nuisance"] = self.nuisance
+        return other
+
     @property
     def n_rows(self) -> int:
         return len(self.design.rows)

@@ -59,8 +59,12 @@ def rough_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return product * np.outer(left_units, right_units)
 
 
+def transformed(values: np.ndarray, length: int) -> np.ndarray:
+    """The Fourier transform of each column, padded to this length, as a row in single precision."""
+    return fft.rfft(np.ascontiguousarray(values.T, np.float32), length)
+
+
 def _periodogram(values: np.ndarray) -> np.ndarray:
     """Each column's power at each frequency, with a mean of one."""
-    length = fft.next_fast_len(len(values), real=True)
-    power = np.square(np.abs(fft.rfft(values.astype(np.float32), length, axis=0)))
-    return power / np.maximum(power.mean(axis=0), 1e-30)
+    power = np.square(np.abs(transformed(values, fft.next_fast_len(len(values), real=True))))
+    return (power / np.maximum(power.mean(axis=1, keepdims=True), 1e-30)).T

@@ -7,6 +7,7 @@ So the evidence that is asked for here is slight.
 from dataclasses import replace
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 
 from lagspec.var.design import Design
 from lagspec.var.least_squares import fit_own_lags
@@ -95,16 +96,19 @@ def _drifts(design: Design, waves: np.ndarray) -> np.ndarray:
 
     room = n_times // ROWS_PER_PREDICTOR
     most = min(MOST_DRIFTS, room)
-    cosines = np.cos(np.pi * np.outer(np.arange(n_times) + 0.5, np.arange(1, most + 1)) / n_times)
+    # Chebyshev's polynomials of a cosine are the cosines of its multiples.
+    cosines = chebvander(np.cos(np.pi * (np.arange(n_times) + 0.5) / n_times), most)[:, 1:]
+    news_by_time = np.zeros((n_times, news.shape[1]))
+    news_by_time[design.rows] = news
     octaves = np.split(np.arange(most), 2 ** np.arange(1, int(np.log2(most))))
     drifts = []
     for carrier in [np.ones(n_times), *waves.T]:
-        columns = carrier[:, None] * cosines
-        power = np.square(columns[design.rows].T @ news) / np.square(columns).mean(axis=0)[:, None]
+        mean_squares = np.einsum("tk,tk,t->k", cosines, cosines, np.square(carrier)) / n_times
+        power = np.square(cosines.T @ (carrier[:, None] * news_by_time)) / mean_squares[:, None]
         # They are taken to one octave beyond the last in which the news holds more than its share of variance.
         n_needed = 0
         for octave in octaves:
             if news.size and power[octave].mean() > DRIFT_RATIO + 3 * np.sqrt(2 / (len(octave) * n_independent)):
                 n_needed = 2 * (octave[-1] + 1)
-        drifts.append(columns[:, : min(n_needed, room // (1 + waves.shape[1] // 2))])
+        drifts.append(carrier[:, None] * cosines[:, : min(n_needed, room // (1 + waves.shape[1] // 2))])
     return np.hstack(drifts)
