@@ -67,13 +67,18 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
     as_text_in_spreadsheets(with_row_labels(table)).to_csv(path, index=False, float_format="%.9g")
 
 
+def _write_png(figure: Any, path: Path) -> None:
+    figure.savefig(path, dpi=130)
+    figure.set_layout_engine(None)  # its PDF keeps this layout, which took most of the time to work out
+
+
 WRITERS = {
     ".csv": _write_csv,
     ".parquet": lambda table, path: table.to_parquet(path),
     ".json": lambda value, path: path.write_text(json.dumps(value, indent=1), "utf-8"),
     ".npz": lambda arrays, path: np.savez_compressed(path, **arrays),
     ".pkl": lambda value, path: path.write_bytes(pickle.dumps(value)),
-    ".png": lambda figure, path: figure.savefig(path, dpi=130),
+    ".png": _write_png,
     ".pdf": lambda figure, path: figure.savefig(path, metadata={"CreationDate": None}),
 }
 READERS = {

@@ -51,8 +51,8 @@ def _users_folders() -> list[Path]:
     return [*own, Path.cwd()]
 
 
-@cache
 def _tree(module: str) -> ast.Module:
+    """Trees are not kept: the garbage collector would go through all their nodes again and again."""
     file = source_file(module)
     try:
         return ast.parse(file.read_bytes() if file else "")
@@ -63,14 +63,17 @@ def _tree(module: str) -> ast.Module:
 @cache
 def _imported_by(module: str) -> list[str]:
     names = []
-    for statement in _import_statements(_tree(module)):
+    tree = _tree(module)
+    for statement in _import_statements(tree):
         if isinstance(statement, ast.ImportFrom):
             origin = _origin(statement, module)
+            if _is_ours(module) and not _is_ours(origin):
+                continue
             for alias in statement.names:
                 names.extend(_homes(origin, alias.name))
         else:
             for alias in statement.names:
-                names.extend(_used_through(alias, _tree(module)))
+                names.extend(_used_through(alias, tree))
     if _is_ours(module):
         return [name for name in names if _is_ours(name)]
     # A user's package may do anything when it is imported. Ours only gather names.
