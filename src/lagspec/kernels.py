@@ -20,14 +20,23 @@ FEWEST_SHARED_PRODUCTS = 4e7
 # Whether the running code has been held to one thread. BLAS cannot tell us that where it is invisible.
 _is_held: ContextVar[bool] = ContextVar("is_held", default=False)
 
+_jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}, _nrt=True)
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a loop with numba: cached, free of the GIL, and vectorised with infinities intact."""
-    jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
     try:
-        return jit(cache=True)(function)
+        return _jit(cache=True)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return jit()(function)
+        return _jit()(function)
+
+
+def subkernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a short step that only kernels call, and that creates and returns no array.
+
+    It counts no references to its arguments, which would take longer than its work, and it needs no entry from Python.
+    """
+    return _jit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
 def n_threads() -> int:

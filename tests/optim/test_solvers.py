@@ -11,7 +11,6 @@ from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.optim.proximal import proximal_gradient
 from lagspec.optim.solve import solve
 from lagspec.optim.stopping import duality_gap
-from lagspec.optim.sweeps import sweeps
 from lagspec.papers.var.fnsl import fnsl
 
 
@@ -26,8 +25,7 @@ def squares(X, Y, coef):
 
 
 LASSO_SOLVERS = {
-    "working sets": lambda loss, alpha: coordinate_descent(loss, alpha),
-    "sweeps": lambda loss, alpha: sweeps(loss, Sparse(alpha), start=None, tol=1e-6, max_iter=20_000),
+    "coordinates": lambda loss, alpha: coordinate_descent(loss, alpha),
     "proximal": lambda loss, alpha: proximal_gradient(loss, [Sparse(alpha)]),
     "fnsl": lambda loss, alpha: fnsl(loss, [Sparse(alpha)], max_iter=50_000),
 }
@@ -92,7 +90,7 @@ def test_plain_steps_are_algorithm_2(rng):
     assert (found.n_iter, found.converged) == (7, False)
 
 
-@pytest.mark.parametrize("solver", ["working sets", "proximal"])
+@pytest.mark.parametrize("solver", ["coordinates", "proximal"])
 def test_an_unobserved_target_leaves_its_row_out(solver, rng):
     X, Y = samples(rng, 80, 12, 3)
     Y[rng.random(Y.shape) < 0.3] = np.nan
@@ -119,6 +117,55 @@ def test_large_weighted_lasso_meets_its_optimality_conditions_on_any_threads(alp
     assert_allclose(slope[used], alpha * weights[used] * np.sign(fits[0][used]), atol=2e-4)
     assert (np.abs(slope[~used]) <= alpha * weights[~used] + 2e-4).all()
     assert_allclose(*fits, atol=1e-9)
+
+
+def hard_design(rng, kind, n_series, lags):
+    """Lagged series whose Gram matrix hides flat valleys, in several ways."""
+    n_times = 50 if kind == "few rows" else 400
+    x = rng.standard_normal((n_times, n_series))
+    x[1:] += 0.5 * np.roll(x[:-1], 1, axis=1)
+    if kind == "twins":
+        x[:, :10] = x[:, 10:20] + 0.01 * x[:, :10]
+    if kind == "total":
+        x[:, 0] = x[:, 1:20].sum(axis=1)
+    if kind == "factor":
+        x += 3 * rng.standard_normal((n_times, 1))
+    if kind == "walks":
+        x = x.cumsum(axis=0)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    return np.hstack([x[lags - lag : -lag] for lag in range(1, lags + 1)]), x[lags:]
+
+
+def least_bound(X, Y, coef, alpha, size):
+    """The dual objective at the scaled residuals, which no fit can beat."""
+    residuals = np.nan_to_num(Y - X @ coef.T)
+    pulls = np.linalg.norm((residuals.T @ X / len(X)).reshape(len(coef), size, -1), axis=1).max(axis=1)
+    dual = residuals * np.minimum(alpha / pulls, 1)
+    return np.sum(dual * (2 * np.nan_to_num(Y) - dual)) / (2 * len(X))
+
+
+@pytest.mark.parametrize("kind", ["plain", "twins", "total", "factor", "walks", "few rows", "gaps"])
+@pytest.mark.parametrize(("structure", "size"), [(Sparse, 1), (GroupSparse, 2)])
+def test_a_large_problem_ends_within_its_tolerance_whatever_its_design(structure, size, kind, rng):
+    X, Y = hard_design(rng, kind, 60, 2)
+    if kind == "gaps":
+        Y = np.where(rng.random(Y.shape) < np.linspace(0, 0.8, 60), np.nan, Y)
+    loss = LeastSquares.from_samples(X, Y)
+    alpha = (0.3 if kind == "walks" else 1) / len(X) ** 0.5
+    solution = solve(loss, [structure(alpha)])
+    found = squares(X, Y, solution.coef) + alpha * structure().norm(solution.coef)
+    best = coordinate_descent(loss, alpha, group_size=size, start=solution.coef, tol=1e-15, max_iter=10**5).coef
+    assert solution.converged
+    assert solution.objective == pytest.approx(found, rel=1e-9)
+    assert found <= least_bound(X, Y, best, alpha, size) * (1 + 1e-6)
+
+
+def test_weighted_groups_match_proximal_gradient(rng):
+    loss = LeastSquares.from_samples(*hard_design(rng, "plain", 12, 3))
+    structure = GroupSparse(0.1, weights=rng.choice([0, 1, 2, np.inf], (12, 12)))
+    start = [rng.standard_normal(loss.cross.shape)]
+    expected = proximal_gradient(loss, [structure], tol=1e-14).coef
+    assert_allclose(solve(loss, [structure], start=start, tol=1e-12).coef, expected, atol=1e-5)
 
 
 def test_sparse_product_equals_the_dense_one(rng):

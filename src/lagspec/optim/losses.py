@@ -1,14 +1,16 @@
 """Quadratic losses f(B) = f(0) − ⟨cross, B⟩ + ½⟨B, hessian(B)⟩."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+
+from lagspec.kernels import kernel
 
 # A sparse product beats BLAS only for a matrix with at least this side, and under this share of non-zeros.
-LEAST_SPARSE_SIDE = 256
-LARGEST_SPARSE_SHARE = 0.04
+LEAST_SPARSE_SIDE = 64
+LARGEST_SPARSE_SHARE = 0.1
 # So many rows tell the share of non-zeros well enough.
 SAMPLED_ROWS = 16
 
@@ -96,6 +98,28 @@ class LeastSquares:
             product -= unobserved_fits @ self.gap_rows
         return product
 
+    def blocks(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The Gram matrix of each group of `size` features, which lie n_groups apart, taken apart.
+
+        Returns
+        -------
+        eigenvalues : ndarray of shape (n_groups, size)
+            In rising order. None is below the rounding error of its group's largest.
+        eigenvectors : ndarray of shape (n_groups, size, size)
+        """
+        if size == 1:
+            return self.gram.diagonal().astype(float)[:, None], np.ones((len(self.gram), 1, 1))
+        if size not in self._blocks:
+            n_groups = len(self.gram) // size
+            blocks = np.einsum("kglg->gkl", self.gram.reshape(size, n_groups, size, n_groups))
+            values, vectors = np.linalg.eigh(blocks.astype(float))
+            self._blocks[size] = np.maximum(values, np.finfo(self.gram.dtype).eps * values[:, -1:]), vectors
+        return self._blocks[size]
+
+    @cached_property
+    def _blocks(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        return {}
+
 
 @dataclass(frozen=True)
 class Distance:
@@ -137,11 +161,22 @@ def sparse_product(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     ndarray of shape (n_targets, n_columns)
         In the matrix's precision.
     """
+    coef = coef.astype(matrix.dtype, copy=False)
     if min(matrix.shape) < LEAST_SPARSE_SIDE or not _is_sparse(coef):
-        return coef.astype(matrix.dtype, copy=False) @ matrix
-    rows, columns = np.divmod(np.flatnonzero(coef != 0), coef.shape[1])
-    values = coef[rows, columns].astype(matrix.dtype)
-    return csr_array((values, (rows, columns)), coef.shape) @ matrix
+        return coef @ matrix
+    product = np.zeros((len(coef), matrix.shape[1]), matrix.dtype)
+    _add_sparse_product(product, np.ascontiguousarray(coef), np.ascontiguousarray(matrix))
+    return product
+
+
+@kernel
+def _add_sparse_product(product: np.ndarray, coef: np.ndarray, matrix: np.ndarray) -> None:
+    for i in range(len(coef)):
+        for j in range(coef.shape[1]):
+            value = coef[i, j]
+            if value != 0:
+                for k in range(matrix.shape[1]):
+                    product[i, k] += value * matrix[j, k]
 
 
 def _is_sparse(coef: np.ndarray) -> bool:
