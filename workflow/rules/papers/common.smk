@@ -14,6 +14,7 @@ COHORTS = config["adhd"]["cohorts"]
 PRICES = {"pinned": "sp500", "yahoo": "yahoo"}[config["sp500_source"]]
 SOURCES = [*COHORTS, PRICES, "highway"]
 STATUSES = expand(f"{OUT}/status/{{source}}.json", source=SOURCES)
+LONG_JOB = 1  # the priority of a long job and of those that it waits for; begun last, it would leave other cores idle
 FETCHABLE = [*SOURCES, "panels"]  # only the benchmarks need the real panels
 
 

@@ -36,6 +36,7 @@ use rule summarise as summarise_dca_spectrum_error with:
         f"{OUT}/tables/dca_spectrum_error.csv",
     log:
         f"{OUT}/logs/summarise/dca_spectrum_error.log",
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread"),
 
@@ -75,6 +76,7 @@ use rule summarise as summarise_dca_subspace_distance with:
         f"{OUT}/tables/dca_subspace_distance.csv",
     log:
         f"{OUT}/logs/summarise/dca_subspace_distance.log",
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread", metrics=["distance"]),
 
@@ -97,6 +99,7 @@ use rule summarise as summarise_dca_information_loss with:
         f"{OUT}/tables/dca_information_loss.csv",
     log:
         f"{OUT}/logs/summarise/dca_information_loss.log",
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread", metrics=["loss"]),
 
@@ -233,6 +236,7 @@ use rule summarise as summarise_dca_delayed_loadings with:
         f"{OUT}/tables/dca_delayed_loadings.csv",
     log:
         f"{OUT}/logs/summarise/dca_delayed_loadings.log",
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread"),
 
@@ -259,6 +263,7 @@ rule adhd_compression:
         f"{OUT}/tables/dca_adhd_compression.csv",
     log:
         f"{OUT}/logs/adhd_compression.log",
+    priority: LONG_JOB
     conda:
         ENVIRONMENT
     threads: 1

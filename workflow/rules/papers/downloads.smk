@@ -4,6 +4,7 @@ checkpoint fetch:
         f"{OUT}/status/{{source}}.json",
     log:
         f"{OUT}/logs/fetch/{{source}}.log",
+    priority: LONG_JOB
     localrule: True
     conda:
         ENVIRONMENT

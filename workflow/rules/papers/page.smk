@@ -31,6 +31,7 @@ use rule summarise as scorecard with:
         f"{OUT}/scorecard.csv",
     log:
         f"{OUT}/logs/scorecard.log",
+    localrule: True
     params:
         job=job("lagspec.papers.scorecard:scorecard", cohorts=COHORTS),
 
@@ -47,6 +48,7 @@ use rule summarise as papers_page with:
         f"{OUT}/index.html",
     log:
         f"{OUT}/logs/papers_page.log",
+    localrule: True
     params:
         job=lambda wildcards: job(
             "lagspec.papers.page:page",
@@ -65,6 +67,7 @@ use rule summarise as papers_record with:
         f"{OUT}/run.json",
     log:
         f"{OUT}/logs/papers_record.log",
+    localrule: True
     params:
         job=job(
             "lagspec.pipeline.provenance:record",

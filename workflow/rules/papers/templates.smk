@@ -19,10 +19,9 @@ rule simulate:
 
 
 rule summarise:
-    """A quick step from tables to a table or a page."""
+    """A quick step from tables to a table or a page. Each use says `localrule: True`, which Snakemake does not pass on."""
     log:
         f"{OUT}/logs/summarise.log",
-    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

@@ -22,6 +22,7 @@ use rule summarise as summarise_var_sparse with:
         f"{OUT}/tables/var_sparse.csv",
     log:
         f"{OUT}/logs/summarise/var_sparse.log",
+    localrule: True
     params:
         job=job("lagspec.papers.var.tables.layout:comparison"),
 
@@ -34,6 +35,7 @@ use rule simulate as simulate_fnsl_pilot with:
         f"{OUT}/trials/fnsl_pilot/{BATCH}.parquet",
     log:
         f"{OUT}/logs/simulate/fnsl_pilot/{BATCH}.log",
+    priority: LONG_JOB
     group:
         "pilot"
     params:
@@ -52,6 +54,8 @@ use rule summarise as summarise_fnsl_pilot with:
         f"{OUT}/tables/fnsl_pilot.csv",
     log:
         f"{OUT}/logs/summarise/fnsl_pilot.log",
+    priority: LONG_JOB
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread"),
 
@@ -63,6 +67,7 @@ use rule simulate as simulate_var_sparse_low_rank with:
         f"{OUT}/trials/var_sparse_low_rank/{BATCH}.parquet",
     log:
         f"{OUT}/logs/simulate/var_sparse_low_rank/{BATCH}.log",
+    priority: LONG_JOB
     params:
         job=trials(
             "lagspec.papers.var.tables.experiment:sparse_low_rank",
@@ -79,6 +84,7 @@ use rule summarise as summarise_var_sparse_low_rank with:
         f"{OUT}/tables/var_sparse_low_rank.csv",
     log:
         f"{OUT}/logs/summarise/var_sparse_low_rank.log",
+    localrule: True
     params:
         job=job("lagspec.papers.var.tables.layout:comparison"),
 
@@ -92,6 +98,7 @@ use rule summarise as typeset with:
         tex=f"{OUT}/tables/{{table}}.tex",
     log:
         f"{OUT}/logs/typeset/{{table}}.log",
+    localrule: True
     params:
         job=job("lagspec.report.text:typeset"),
 
@@ -120,6 +127,7 @@ use rule summarise as summarise_var_low_rank_convergence with:
         f"{OUT}/tables/var_low_rank_convergence.csv",
     log:
         f"{OUT}/logs/summarise/var_low_rank_convergence.log",
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread"),
 
@@ -156,6 +164,7 @@ use rule summarise as summarise_var_sparse_low_rank_convergence with:
         f"{OUT}/tables/var_sparse_low_rank_convergence.csv",
     log:
         f"{OUT}/logs/summarise/var_sparse_low_rank_convergence.log",
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread"),
 
@@ -195,6 +204,7 @@ use rule summarise as summarise_var_corollaries with:
         f"{OUT}/tables/var_corollaries.csv",
     log:
         f"{OUT}/logs/summarise/var_corollaries.log",
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread"),
 
@@ -268,6 +278,7 @@ rule highway:
         pictures=f"{OUT}/work/highway.npz",
     log:
         f"{OUT}/logs/highway.log",
+    priority: LONG_JOB
     conda:
         ENVIRONMENT
     threads: 1
@@ -317,6 +328,7 @@ use rule summarise as summarise_var_tuning with:
         f"{OUT}/tables/var_tuning.csv",
     log:
         f"{OUT}/logs/summarise/var_tuning.log",
+    localrule: True
     params:
         job=job("lagspec.papers.trials:spread"),
 

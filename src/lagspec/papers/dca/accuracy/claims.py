@@ -32,9 +32,10 @@ def _is_near_optimum(table: pd.DataFrame) -> Finding:
 
 
 BEATS_PCA = Topic("the gain over PCA at each frequency")
-ACCURACY = Topic("the approach to the true components and the least loss")
+ACCURACY = Topic("the approach to the true components and to the best possible compression")
 DIMENSION = Topic(
-    "a loss that falls as series are added", "Each added series brings its own noise, so even the least loss rises."
+    "a loss that falls as series are added",
+    "Each added series brings its own noise, so even the best compression loses more.",
 )
 
 SUBSPACE_DISTANCE = Exhibit(

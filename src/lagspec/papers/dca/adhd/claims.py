@@ -68,7 +68,7 @@ def spectrum_exhibit(cohort: str) -> Exhibit:
     ]
     if cohort != "aal116":  # its regions are not the paper's seeds
         claims.append(
-            Claim(SEEDS, "Seeds 132 and 161 are in the support at all three frequencies", "both", _has_named_seeds)
+            Claim(SEEDS, "Regions 132 and 161 are in the support at all three frequencies", "both", _has_named_seeds)
         )
     return Exhibit(
         name=f"dca_adhd_spectrum_{cohort}",

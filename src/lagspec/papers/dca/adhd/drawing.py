@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lagspec.papers.curves import curves, legend
+from lagspec.papers.curves import curves, legend_below
 from lagspec.plots.style import COLOURS, panels
 
 BRIGHTEST_QUANTILE = 0.999  # a few huge entries would leave all the others dark
+METHODS = ["DCA as printed", "raw", "DCA default", "training mean"]  # in this order, DCA has its colours of Figure 3
 SAMPLE_TITLES = {"all": "All subjects", "without outlier": "Without subject 0016017"}
 
 
@@ -34,10 +35,10 @@ def draw_spectrum(table: pd.DataFrame) -> Figure:
 def draw_prediction(table: pd.DataFrame) -> Figure:
     """Draw Figure 5 from a cohort's table dca_adhd_prediction."""
     samples = table[table["metric"] == "by_age"].groupby("sample")
-    figure, grid = panels(len(samples), size=(5.6, 3.8), sharey=True)
+    figure, grid = panels(len(samples), size=(6.4, 4.1), sharey=True)
     for axes, (sample, rows) in zip(grid, samples, strict=True):
-        curves(axes, rows, "age", "method", marker=".")
+        curves(axes, rows.set_index("method").loc[METHODS].reset_index(), "age", "method", marker=".")
         axes.set(xlabel="age (years, in half-year bins)", title=SAMPLE_TITLES[sample])
     grid[0].set_ylabel("median prediction error")
-    legend(grid[0], ncols=2)
+    legend_below(figure, grid[0])
     return figure

@@ -15,5 +15,5 @@ def draw(table: pd.DataFrame) -> Figure:
     curves(axes, percent, "q", "method", dashed=("sparse PCA", "static PCA"))
     log_ticks(axes, table["q"])
     axes.set(xlabel="number of components q", ylabel="variance explained in other subjects (%)", ylim=(0, None))
-    legend(axes, title=f"DCA and sparse PCA use {table['s'].max()} of 264 seeds", title_fontsize=8.5)
+    legend(axes, title=f"DCA and sparse PCA use {table['s'].max()} of 264 regions", title_fontsize=8.5)
     return figure

@@ -8,14 +8,15 @@ GROUP_EDGES = Exhibit(
     caption=(
         "Edges at lag 1 that the controls of ADHD-200 share, at a false-discovery rate of 10%. The first row is the "
         "real network. The other rows rearrange the same scans so that no edge can exist, and at most a tenth of their "
-        "runs should show one, within sampling error. A region whose blood flow responds sooner also appears to lead."
+        "runs should show one, within sampling error. A region whose blood flow responds sooner also appears to lead. "
+        "This uses every control, and so one more than Figures 4 and 5, which keep to the paper's range of ages."
     ),
     columns={
         "data": ("Data", ""),
         "subjects": ("Subjects", "d"),
         "regions": ("Regions", "d"),
         "runs": ("Runs", "d"),
-        "edges": ("Mean edges", ".2f"),
+        "edges": ("Edges in a run", ".4g"),
         "share_with_edges": ("Runs with an edge", ".0%"),
     },
 )

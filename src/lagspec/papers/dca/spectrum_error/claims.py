@@ -26,7 +26,7 @@ def _cutoff_grows(table: pd.DataFrame) -> Finding:
     return Finding(text, bool(correlation > LEAST_CORRELATION))
 
 
-CUTOFF = Topic("how the error of the spectrum depends on the lag cutoff")
+CUTOFF = Topic("how the error of the spectrum depends on the longest lag in its estimate")
 
 SPECTRUM_ERROR = Exhibit(
     name="dca_spectrum_error",

@@ -22,7 +22,7 @@ def _falls_as_one_over_n(table: pd.DataFrame, problem: str) -> Finding:
     if len(errors) < 2:
         return Finding("one n only", None)
     slope = np.polyfit(np.log(errors.index), np.log(errors), 1)[0]
-    text = f"slope {slope:.2f} on log axes (within {SLOPE_TOLERANCE} counts)"
+    text = f"slope {slope:.2f} on log axes (we allow it to be {SLOPE_TOLERANCE} off)"
     return Finding(text, bool(abs(slope + 1) <= SLOPE_TOLERANCE))
 
 
@@ -34,7 +34,8 @@ def _contracts(table: pd.DataFrame) -> Finding:
         excess = np.maximum(errors[1:] - 2 * errors[-1], 0) / errors[0]
         steps = np.arange(1, len(errors))
         rates.append(np.max(excess ** (1 / steps)))
-    return Finding(f"the least ρ that fits is {span(rates, '.2f')}", bool(max(rates) <= PRINTED_CONTRACTION))
+    text = f"in each step the error shrinks to at most {span(rates, '.2f')} of its size"
+    return Finding(text, bool(max(rates) <= PRINTED_CONTRACTION))
 
 
 def _rate_claims(problem: str) -> tuple[Claim, Claim]:

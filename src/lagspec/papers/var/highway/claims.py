@@ -13,7 +13,7 @@ def _is_clean(table: pd.DataFrame) -> Finding:
     return Finding(f"F1 {f1['AltPGD']:.3f}; {baselines}", bool(f1["AltPGD"] >= LEAST_F1))
 
 
-BACKGROUND = Topic("a video's background that is about as clean as its temporal median")
+BACKGROUND = Topic("a video's background that is about as clean as each pixel's median over time")
 
 HIGHWAY = Exhibit(
     name="highway",

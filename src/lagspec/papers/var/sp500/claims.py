@@ -7,7 +7,7 @@ from lagspec.papers.claims import Claim, Exhibit, Finding, Topic, span
 
 def _has_edges(scores: pd.DataFrame) -> Finding:
     n_edges = scores["edges"].sum()
-    text = f"{n_edges:.0f} of {scores['tests'].sum():.0f} tests; out-of-sample R² {span(scores['r2'], '+.4f')}"
+    text = f"{n_edges:.0f} of {scores['tests'].sum():.0f} tests; out-of-sample R² {span(scores['r2'], '+z.4f')}"
     return Finding(text, bool(n_edges > 0))
 
 
@@ -39,7 +39,7 @@ SP500 = Exhibit(
         "method": ("Method", ""),
         "stocks": ("Stocks", "d"),
         "nonzero": ("Non-zeros", "d"),
-        "r2": ("R²", "+.4f"),
+        "r2": ("R²", "+z.4f"),
         "tests": ("Effects tested", ".0f"),
         "edges": ("Effects found", ".0f"),
         "least_p": ("Least p-value", ".2g"),

@@ -33,6 +33,6 @@ def draw(table: pd.DataFrame, stocks: pd.DataFrame, scores: pd.DataFrame) -> Fig
         matrix = matrix.reindex(index=members["ticker"], columns=members["ticker"]).fillna(0).to_numpy()
         shown = np.sign(matrix) * np.maximum(np.abs(matrix), FAINTEST_SHARE * limit)
         image = signed_matrix(axes, shown, limit, list(members["ticker"]), members["sector"], 8)
-        axes.set_title(f"{fit.method}: {fit.nonzero} non-zeros, out-of-sample R² {fit.r2:+.4f}", pad=20, fontsize=14)
+        axes.set_title(f"{fit.method}: {fit.nonzero} non-zeros, out-of-sample R² {fit.r2:+z.4f}", pad=20, fontsize=14)
     figure.colorbar(image, ax=grid, shrink=0.3, extend="both", label="coefficient on standardised returns")
     return figure

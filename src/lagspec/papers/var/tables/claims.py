@@ -61,14 +61,16 @@ RIVAL_ROWS = Topic(
 )
 FALSE_ALARMS = Topic(
     "a false alarm rate near 10%",
-    "As the slides define it, the rate is several times that. Their column appears to be the missed entries "
-    "over the true zeros.",
+    "As the slides define it, the rate is several times that. Their numbers appear to be another ratio: the "
+    "coefficients that were missed, divided by the number of true zeros.",
 )
 BEATS_RIVAL = Topic(
     "better accuracy than FNSL",
     "The two methods solve equivalent problems, so tuning only trades true entries against false ones.",
 )
-SPEED = Topic("a tenfold lead in speed", "Given the same Gram matrices and stopping rule, FNSL is about as fast.")
+SPEED = Topic(
+    "a tenfold lead in speed", "Given the same precomputed products and stopping rule, FNSL is about as fast."
+)
 
 # Our tolerances: less than the step from one printed row of a method to the next.
 RATE_TOLERANCE = 1.5  # percentage points
