@@ -54,6 +54,8 @@ def linked(text, obj):
         try:
             path = obj.resolve(first)
         except griffe.NameResolutionError:
+            if first not in obj.package.members:
+                return match[0]
             path = f"lagspec.{first}"
         return f'<autoref identifier="{path}{dot}{rest}" optional>{match[0]}</autoref>'
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from lagspec.data.video import write_video
 from lagspec.files import read_result, write_result
 from lagspec.papers.contents import exhibits
 from lagspec.papers.page import page as papers_page
@@ -54,6 +55,8 @@ def address(tmp_path_factory):
     section.table("wide", past.head(20), "A wide table.")
     section.table("long", pd.DataFrame({"from": NAMES[4], "to": NAMES[4], "weight": [0.5]}), "Long names.")
     section.figure("wide", panels(3)[0], "A wide figure.")
+    frames = np.full((12, 32, 48), 200, np.uint8)
+    section.video("clip", lambda path: write_video(path, frames), "A grey clip.")
     write_result(section, folder / "part")
     write_result(dataset_page("test", [folder / "part"]), folder / "index.html")
     return (folder / "index.html").as_uri()
@@ -136,6 +139,12 @@ def test_without_javascript_the_page_says_where_the_series_are(browser, address)
         page.goto(address)
         assert page.locator("noscript p").is_visible()
         assert page.locator("table").first.is_visible()
+
+
+def test_a_video_plays(page):
+    page.locator("video").evaluate("video => video.play()")
+    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    assert page.locator("video").evaluate("video => [video.videoWidth, video.videoHeight]") == [48, 32]
 
 
 def test_a_chart_can_be_saved(page):
