@@ -5,6 +5,7 @@ With LAGSPEC_REDRAW=1, the pictures that they make replace those in docs/images.
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,13 +18,15 @@ import mne_connectivity.viz
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from snakemake.cli import get_argument_parser
 
 import lagspec
-from lagspec import plots
+from lagspec import cli, plots
 from lagspec.data import examples
 from lagspec.data.download import Store
 from lagspec.data.transforms import transform_series
 from lagspec.data.video import write_video
+from lagspec.pipeline.config import load_config
 
 ROOT = Path(__file__).parents[1]
 LARGEST_PICTURE = 100_000  # bytes
@@ -227,3 +230,29 @@ def test_the_examples_of_every_other_page_run_on_the_data_that_the_manual_gives(
     run("docs/index.md")
     write_video("clip.mp4", rng.integers(100, 110, (12, 32, 48), np.uint8))
     assert run(page).keys() - {"__builtins__"}
+
+
+def commands(program):
+    """The arguments of each line of the manual that runs this program."""
+    pages = [page.relative_to(ROOT) for pattern in ("*.md", "docs/*.md") for page in ROOT.glob(pattern)]
+    lines = "".join(block for page in pages for block in blocks(page, "sh"))
+    found = re.findall(rf"^(?:\./uv run (?:--group \w+ )?)?{program} (.+)$", lines, re.MULTILINE)
+    assert found
+    return [shlex.split(arguments, comments=True) for arguments in found]
+
+
+@pytest.mark.parametrize("arguments", commands("lagspec analyze"), ids=" ".join)
+def test_a_command_on_a_readers_own_file_has_valid_options(arguments):
+    options = cli._parser().parse_args(["analyze", *arguments])
+    assert load_config({"datasets": {"mine": cli._entry(options)}})["datasets"]["mine"]["path"]
+
+
+def test_snakemake_knows_every_option_and_target_that_the_manual_names(tmp_path):
+    targets = re.findall(r"`(\w+)`(?=[,| ]*[`|])", text_of("docs/index.md").split("| Target |")[1].split("\n## ")[0])
+    assert {"papers", "benchmark"} <= set(targets)
+    for arguments in commands("snakemake") + commands("lagspec reproduce"):
+        options = get_argument_parser().parse_args([word for word in arguments if word != "--slurm"])
+        targets += options.targets
+    command = [*cli.SNAKEMAKE, *set(targets), "--dry-run", "--cores", "2", "--config", "offline=true"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
