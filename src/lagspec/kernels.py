@@ -67,7 +67,7 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
 
     Each call is held to one thread, so maps can be nested.
     """
-    n_workers = min(len(items), n_threads())
+    n_workers = min(len(items), n_threads()) if len(items) > 1 else 1
     if n_workers <= 1:
         return [function(item) for item in items]
     with _one_thread(), ThreadPoolExecutor(n_workers, initializer=_is_held.set, initargs=(True,)) as pool:

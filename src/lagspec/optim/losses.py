@@ -171,14 +171,20 @@ def sparse_product(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 @kernel
 def _add_sparse_product(product: np.ndarray, coef: np.ndarray, matrix: np.ndarray) -> None:
+    used = np.empty(coef.shape[1] + 1, np.uint32)
     for i in range(len(coef)):
-        for j in range(coef.shape[1]):
+        # Every column is written, and only a used one is counted: a branch here could not be predicted.
+        n_used = np.uint64(0)
+        for column in range(coef.shape[1]):
+            used[n_used] = column
+            n_used += np.uint64(coef[i, column] != 0)
+        for position in range(n_used):
+            j = used[position]
             value = coef[i, j]
-            if value != 0:
-                for k in range(matrix.shape[1]):
-                    product[i, k] += value * matrix[j, k]
+            for k in range(matrix.shape[1]):
+                product[i, k] += value * matrix[j, k]
 
 
 def _is_sparse(coef: np.ndarray) -> bool:
     sample = coef[:: len(coef) // SAMPLED_ROWS + 1]
-    return bool(np.count_nonzero(sample) < LARGEST_SPARSE_SHARE * sample.size)
+    return bool(np.count_nonzero(sample != 0) < LARGEST_SPARSE_SHARE * sample.size)

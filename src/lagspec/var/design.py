@@ -10,9 +10,9 @@ from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.scaling import centre_and_scale
 from lagspec.series import Recordings
 from lagspec.var.gaps import fill, group_rows, usable_rows
+from lagspec.var.products import LagProducts, subtract_product, take_rows
 
 COLLINEAR = 1e-11  # relative singular values below this are rounding errors
-CACHED_VALUES = 2**16  # a strip of this many values stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Design:
         The factor of `weights` that forgets the distant past.
     offset : array of shape (n_times, n_series), or None
         A part of the targets that is explained already, and is subtracted from them.
+    products : LagProducts or None
+        Sums that copies of the design share, for as long as they have the same `values`.
     """
 
     values: np.ndarray
@@ -59,6 +61,7 @@ class Design:
     weights: np.ndarray | None = None
     recency: np.ndarray | None = None
     offset: np.ndarray | None = None
+    products: LagProducts | None = None
 
     @classmethod
     def build(cls, series: Recordings, deterministic: np.ndarray, centre: bool, scale: bool, dtype: Any) -> Self:
@@ -101,12 +104,9 @@ class Design:
 
     def lagged(self, lag: int) -> np.ndarray:
         """The values `lag` rows before the targets, shape (len(rows), n_series). It may be a view."""
-        first = self.rows[0] - lag
-        last = self.rows[-1] - lag
-        is_one_run = first >= 0 and last - first + 1 == len(self.rows)
-        values = self.values[first : last + 1] if is_one_run else self.values[self.rows - lag]
+        values = take_rows(self.values, self.rows, lag)
         if lag == 0 and self.offset is not None:
-            values = values - self.offset[self.rows]
+            values = values - take_rows(self.offset, self.rows)
         return values if self.weights is None else values * self.root_weights
 
     @cached_property
@@ -150,10 +150,12 @@ class Design:
 
     def on_deterministic(self, targets: np.ndarray) -> np.ndarray:
         """Regress each series' observed targets on the deterministic predictors: (n_deterministic, n_series)."""
+        if self.observed is None and targets.dtype == self.basis.dtype:
+            return self.basis_slopes @ (self.basis.T @ targets)
         predictors = self.known
         slopes = np.zeros((predictors.shape[1], targets.shape[1]))
         for positions, series in self.patterns:
-            slopes[:, series] = pseudo_inverse(predictors[positions]) @ targets[positions][:, series]
+            slopes[:, series] = pseudo_inverse(predictors[positions]) @ targets[:, series][positions]
         return slopes
 
     def less_deterministic(self, targets: np.ndarray) -> np.ndarray:
@@ -162,14 +164,17 @@ class Design:
 
     def errors(self, coef: np.ndarray) -> np.ndarray:
         """Targets less the lags' part of their prediction."""
-        return self.lagged(0) - sparse_product(coef, self.predictors().T).T
+        first, *others = by_lag(coef)
+        predictions = sparse_product(first, self.lagged(1).T)
+        for lag, matrix in enumerate(others, 2):
+            predictions += sparse_product(matrix, self.lagged(lag).T)
+        return self.lagged(0) - predictions.T
 
     def deterministic_coefs(self, coef: np.ndarray) -> np.ndarray:
         """The deterministic predictors' coefficients that go with `coef`, shape (n_deterministic, n_series)."""
         if self.observed is not None:
             return self.on_deterministic(self.errors(coef))
-        of_lags = np.hstack([self.on_deterministic(self.lagged(lag)) for lag in range(1, self.lags + 1)])
-        return self.on_deterministic(self.lagged(0)) - of_lags.astype(coef.dtype) @ coef.T
+        return self.on_deterministic(self.lagged(0)) - self.basis_slopes @ (self.lags_in_basis @ coef.T)
 
     def residuals(self, coef: np.ndarray) -> np.ndarray:
         """Targets less their whole prediction, and zero where they are missing."""
@@ -183,6 +188,16 @@ class Design:
             predictors, _ = np.linalg.qr(independent(predictors))
         return (predictors / np.linalg.norm(predictors, axis=0)).astype(self.values.dtype)
 
+    @cached_property
+    def basis_slopes(self) -> np.ndarray:
+        """The deterministic predictors' coefficients that make up each column of `basis`."""
+        return pseudo_inverse(self.known) @ self.basis
+
+    @cached_property
+    def lags_in_basis(self) -> np.ndarray:
+        """The projection of `predictors` on `basis`, shape (basis.shape[1], n_series·lags)."""
+        return np.hstack([self.basis.T @ self.lagged(lag) for lag in range(1, self.lags + 1)])
+
     def loss(self) -> LeastSquares:
         """The least-squares loss of `coef`, with the deterministic predictors at their best coefficients."""
         n_rows = len(self.rows)
@@ -190,12 +205,12 @@ class Design:
         targets = self.lagged(0)
         gram, cross = self._products()
         energy = np.einsum("ij,ij->j", targets, targets).astype(float)
-        lags_in_basis = np.hstack([self.basis.T @ self.lagged(lag) for lag in range(1, self.lags + 1)])
+        lags_in_basis = self.lags_in_basis
         if len(lags_in_basis):
             targets_in_basis = self.basis.T @ targets
             energy -= np.square(targets_in_basis).sum(axis=0)
-            _subtract_product(gram, lags_in_basis, lags_in_basis)
-            _subtract_product(cross, targets_in_basis, lags_in_basis)
+            subtract_product(gram, lags_in_basis, lags_in_basis)
+            subtract_product(cross, targets_in_basis, lags_in_basis)
         gap_rows = np.empty((0, len(gram)), dtype)
         gaps = np.empty((len(cross), 0), bool)
         if self.observed is not None:
@@ -213,20 +228,28 @@ class Design:
 
     def _products(self) -> tuple[np.ndarray, np.ndarray]:
         """XᵀX and YᵀX. Blocks along a diagonal differ only by the rows at the ends of runs, so few need a product."""
-        if self.weights is not None or self.offset is not None:
+        if self.weights is not None:
             predictors = self.predictors()
             return predictors.T @ predictors, self.lagged(0).T @ predictors
         n_series, n_features = self.shape
         gram = np.empty((n_features, n_features), self.values.dtype)
         cross = np.empty(self.shape, self.values.dtype)
         block = [slice(lag * n_series, (lag + 1) * n_series) for lag in range(self.lags)]
-        for lag in range(self.lags):
-            np.matmul(self.lagged(0).T, self.lagged(lag + 1), out=cross[:, block[lag]])
-        previous = self.lagged(1)
-        np.matmul(previous.T, previous, out=gram[block[0], block[0]])
-        if self.lags == 1:
-            return gram, cross
+        products = self.products
+        if products is None or products.values is not self.values:
+            products = LagProducts(self.values)
+        products.fill(self.rows, {lag + 1: cross[:, block[lag]] for lag in range(self.lags)})
+        products.fill(self.rows - 1, {0: gram[block[0], block[0]]})
+        if self.lags > 1:
+            self._fill_diagonals(gram, cross, block)
+        if self.offset is not None:
+            offset = take_rows(self.offset, self.rows)
+            for lag in range(self.lags):
+                cross[:, block[lag]] -= offset.T @ self.lagged(lag + 1)
+        return gram, cross
 
+    def _fill_diagonals(self, gram: np.ndarray, cross: np.ndarray, block: list[slice]) -> None:
+        """Complete a Gram matrix from its first block, and from the cross moments without an offset."""
         # One lag further back, each run gains the row before its first, and loses its last.
         jumps = np.flatnonzero(np.diff(self.rows) > 1)
         firsts = self.rows[np.append(0, jumps + 1)]
@@ -239,7 +262,6 @@ class Design:
                 np.add(one_lag_later, (signs * ends[i]).T @ ends[j], out=gram[block[i], block[j]])
                 if i < j:
                     gram[block[j], block[i]] = gram[block[i], block[j]].T
-        return gram, cross
 
 
 def by_lag(coef: np.ndarray) -> np.ndarray:
@@ -276,11 +298,3 @@ def independent(matrix: np.ndarray) -> np.ndarray:
     pivots = np.abs(np.diagonal(np.linalg.qr(matrix, mode="r")))
     norms = np.linalg.norm(matrix, axis=0)[: len(pivots)]
     return matrix[:, np.flatnonzero(pivots > 10 * COLLINEAR * norms)]
-
-
-def _subtract_product(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    """matrix −= leftᵀ right, in strips that stay in the cache."""
-    height = CACHED_VALUES // matrix.shape[1] + 1
-    for first in range(0, len(matrix), height):
-        strip = slice(first, first + height)
-        matrix[strip] -= np.dot(left[:, strip].T, right)

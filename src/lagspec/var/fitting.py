@@ -20,6 +20,7 @@ from lagspec.var.penalties import Weighting
 from lagspec.var.precision import bytes_needed, choose_precision, needs_double_precision
 from lagspec.var.preparation import Prepared
 from lagspec.var.sample import Sample
+from lagspec.var.selection.folds import sharing_products
 from lagspec.var.selection.lags import select_lags
 from lagspec.var.selection.result import Selection
 from lagspec.var.selection.stages import final_structures
@@ -33,14 +34,20 @@ def fit_var(sample: Sample, settings: Settings) -> Estimate:
     n_times, n_series = sample.series.values.shape
     n_features = n_series * (LIKELY_LAGS if settings.lags == "auto" else settings.lags)
     structures = settings.structures_for(sample.series.names)
-    is_tuned = any(structure.was_tuned or not structure.is_set for structure in structures)
     with threads_for(n_series * n_features * max(n_times, n_features)):
-        prepared = Prepared.of(sample, settings, is_tuned)
+        prepared = Prepared.of(sample, settings, _is_tuned(structures))
         solved = _select_and_solve(prepared, structures, settings)
+    if solved.design.products is not None:
+        solved.design.products.forget()
     if not solved.converged:
         message = f"The solver did not converge in {solved.n_iter} iterations; raise max_iter or the penalty."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return Estimate(solved, sample, prepared)
+
+
+def _is_tuned(structures: list[Structure]) -> bool:
+    """Whether some penalty is open, or was chosen by an earlier fit that this one must repeat exactly."""
+    return any(structure.was_tuned or not structure.is_set for structure in structures)
 
 
 def _select_and_solve(prepared: Prepared, structures: list[Structure], settings: Settings) -> Solved:
@@ -101,6 +108,8 @@ class _Designs:
             self.last = Design.build(
                 self.series, self.deterministic, settings.fit_intercept, settings.standardize, dtype
             )
+            if _is_tuned(self.structures):
+                self.last = sharing_products(self.last)
         if self.last.lags != lags:
             self.last = self.last.with_lags(lags)
         return self.last

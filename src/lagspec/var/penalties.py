@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lagspec.optim.structures import Structure
 from lagspec.var.design import own_lags
@@ -60,13 +61,13 @@ class Weighting:
             weighted.append(structure.replace(weights=_product(structure.weights, factors)))
         return weighted
 
-    def entries(self, shape: tuple[int, int]) -> np.ndarray:
+    def entries(self, shape: tuple[int, int], dtype: DTypeLike = float) -> np.ndarray:
         """Lag decay × free own lags × noise scale, for each entry of [A₁ … A_lags]. It may be a read-only view."""
         n_series, n_features = shape
         lags = np.arange(n_features) // n_series + 1
-        entries = lags[None, :] ** float(self.lag_decay)
+        entries = (lags[None, :] ** float(self.lag_decay)).astype(dtype)
         if self.noise is not None:
-            entries = entries * relative_noise(self.noise)[:, None]
+            entries = entries * relative_noise(self.noise)[:, None].astype(dtype)
         if self.free_own_lags:
             entries = entries * ~own_lags(shape)
         return np.broadcast_to(entries, shape)
@@ -89,10 +90,11 @@ class Weighting:
 
     def _reweighted(self, structure: Structure, part: np.ndarray) -> np.ndarray:
         magnitudes = structure.magnitudes(part)
-        pooled = structure.default_weights(self.entries(part.shape))
-        variances = 1.0 if pooled is None else pooled**2
-        factors = np.full(magnitudes.shape, np.inf)
-        np.divide(variances, magnitudes, out=factors, where=magnitudes > NEGLIGIBLE * magnitudes.max())
+        pooled = structure.default_weights(self.entries(part.shape, magnitudes.dtype))
+        kept = np.flatnonzero(magnitudes > NEGLIGIBLE * magnitudes.max())
+        variances = 1.0 if pooled is None else np.square(pooled.flat[kept])
+        factors = np.full(magnitudes.shape, np.inf, magnitudes.dtype)
+        factors.put(kept, variances / magnitudes.take(kept))
         if self.free_own_lags and pooled is not None:
             factors[pooled == 0] = 0
         return factors

@@ -4,7 +4,7 @@ Proximal maps and projections follow Parikh and Boyd (2014), Proximal Algorithms
 """
 
 from collections.abc import Callable
-from copy import copy, deepcopy
+from copy import deepcopy
 from numbers import Real
 from typing import Any, Self
 
@@ -82,7 +82,7 @@ class Structure(BaseEstimator):
 
     def degrees_of_freedom(self, x: np.ndarray) -> np.ndarray:
         """The number of fitted parameters in each row of x, of shape (n_targets,)."""
-        return np.count_nonzero(x, axis=1)
+        return (x != 0).sum(axis=1)
 
     def norm(self, x: np.ndarray) -> float:
         """R(x), the weighted sum of the magnitudes of x."""
@@ -167,8 +167,8 @@ class Structure(BaseEstimator):
 
     def replace(self, **settings: Any) -> Self:
         """A copy with the given constructor arguments changed. Unlike `clone`, it shares the arrays."""
-        other = copy(self)
-        other.__dict__.update(settings)
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__, **settings)
         return other
 
     @property
@@ -206,11 +206,10 @@ class Structure(BaseEstimator):
 
     def _total(self, magnitudes: np.ndarray) -> float:
         """The weighted sum, to which a zero with an infinite weight adds nothing."""
-        weights = self._weights
-        if weights is None:
+        if self.weights is None:
             return float(magnitudes.sum(dtype=float))
-        used = magnitudes > 0
-        return float(magnitudes[used] @ weights[used])
+        used = np.flatnonzero(magnitudes > 0)
+        return float(magnitudes.take(used) @ np.take(self.weights, used).astype(float))
 
 
 class Sum(BaseEstimator):

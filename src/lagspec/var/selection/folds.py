@@ -13,8 +13,10 @@ import numpy as np
 from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import Structure
-from lagspec.var.design import Design, pseudo_inverse
+from lagspec.var.design import Design
+from lagspec.var.products import LagProducts, subtract_product
 
+FOLD_EDGES = (1.0, 0.8, 0.6, 0.4)  # of each stretch: a fold holds out the rows between two of these
 FEWEST_ROWS = 10  # two of them are then held out
 SHORTEST_DIVIDED = 25  # rows; a fifth of a shorter stretch is too little to hold out
 ENOUGH_VALUES = 8000  # a fifth of fewer values gives a noisy score, so more folds are used
@@ -48,9 +50,9 @@ class Validation(Fold):
         self.test = test
         dtype = train.values.dtype
         known = test.known
-        inverse = pseudo_inverse(train.known)
-        slopes = np.hstack([inverse @ train.lagged(lag) for lag in range(1, train.lags + 1)])
-        self.predictors = (test.predictors() - known @ slopes).T.astype(dtype, order="C")
+        basis = (known @ train.basis_slopes).astype(dtype)
+        self.predictors = np.ascontiguousarray(test.predictors().T)
+        subtract_product(self.predictors, train.lags_in_basis, basis.T)
         self.targets = (test.lagged(0) - known @ train.on_deterministic(train.lagged(0))).T.astype(dtype, order="C")
         self.moments = None
         if test.observed is None and len(known) > ROWS_PER_MOMENT * len(self.predictors):
@@ -60,7 +62,9 @@ class Validation(Fold):
         coef = total(parts)
         if self.moments is not None:
             return self._log(residual_variance(self.moments, coef))
-        return self.score_errors((self.targets - sparse_product(coef, self.predictors)).T)
+        errors = sparse_product(coef, self.predictors)
+        errors -= self.targets
+        return self.score_errors(errors.T)
 
     def score_errors(self, errors: np.ndarray) -> np.ndarray:
         """The score of these errors in the held-out rows, of shape (n_rows, n_series)."""
@@ -109,9 +113,15 @@ def validation_rows(design: Design) -> list[tuple[np.ndarray, np.ndarray]]:
     """The training rows and the held-out rows of each fold of `make_folds`."""
     _require_rows(design)
     progress = _progress(design)
-    edges = [1.0, 0.8] if len(design.rows) * design.n_series >= ENOUGH_VALUES else [1.0, 0.8, 0.6, 0.4]
+    edges = FOLD_EDGES[:2] if len(design.rows) * design.n_series >= ENOUGH_VALUES else FOLD_EDGES
     rows = design.rows
     return [(rows[progress < low], rows[(progress >= low) & (progress < high)]) for high, low in pairwise(edges)]
+
+
+def sharing_products(design: Design) -> Design:
+    """A design with no lags, whose copies will compute the products of the training rows, and of the rest, once."""
+    is_early = _progress(design) < FOLD_EDGES[1]
+    return replace(design, products=LagProducts(design.values, [design.rows[is_early], design.rows[~is_early]]))
 
 
 def residual_variance(loss: LeastSquares, coef: np.ndarray) -> np.ndarray:

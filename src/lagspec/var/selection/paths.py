@@ -22,8 +22,8 @@ LEAST_TURN_GAIN = 1e-4  # rough fits of several parts move the score this much b
 ROUGH: dict[str, Any] = {"tol": 1e-4, "max_iter": 200}  # enough to rank fits
 HUGE = 1e15  # times the largest moment: a penalty that zeroes whatever has any weight
 
-# Past the minimum the fits get dense and slow, so a path ends at once on a rise of this share of its gain,
-# plus this much for the score's noise.
+# Past the minimum the fits get dense and slow. So a path ends at once if its next step is set to rise by this share of
+# its gain, plus this much for the score's noise.
 CLEAR_RISE = 0.05
 SCORE_NOISE = 0.002
 
@@ -38,7 +38,7 @@ class Point:
 
     @cached_property
     def score(self) -> float:
-        return float(self.scores.mean())
+        return float(self.scores.sum()) / len(self.scores)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ def search(
     n_rows: int,
     power: float,
     tick: Callable[[], object],
+    guess: Point | None = None,
 ) -> Path:
     """Go down from the empty model until the score rises; with several open penalties, then along each in turn.
 
@@ -70,9 +71,11 @@ def search(
         number of standard errors: ½ for a plain penalty, and 1 for a reweighted one.
     tick : callable
         Called after each point.
+    guess : Point, optional
+        Penalties that should be near the best, and fits to start from. The search then begins there, and may go up.
     """
     walker = _Walker(folds, structures, n_rows, power, tick)
-    best = walker.best_point()
+    best = walker.best_point(guess)
     return Path(best, tuple(walker.tried))
 
 
@@ -82,6 +85,12 @@ def with_alphas(structures: Sequence[Structure], alphas: np.ndarray) -> list[Str
         structure if structure.is_set else structure.replace(alpha=float(alpha), was_tuned=True)
         for structure, alpha in zip(structures, alphas, strict=True)
     ]
+
+
+def _next_score(scores: list[float]) -> float:
+    """Where the last scores are heading, along the parabola through them if that bends upwards."""
+    bend = scores[-1] - 2 * scores[-2] + scores[-3] if len(scores) > 2 else 0.0
+    return 2 * scores[-1] - scores[-2] + max(bend, 0)
 
 
 class _Walker:
@@ -103,10 +112,13 @@ class _Walker:
         self.ratio = RATIO ** (2 * power)
         self.tried: list[tuple[np.ndarray, float]] = []
 
-    def best_point(self) -> Point:
+    def best_point(self, guess: Point | None) -> Point:
         if not self.is_open.any():
             return self.visit(np.zeros(len(self.is_open)), None)
-        best = self.walk(self.empty(), self.ratio**self.is_open, LONGEST_PATH, PATIENCE)
+        start = self.empty() if guess is None else self.visit(guess.alphas, guess)
+        best = self.walk(start, self.ratio**self.is_open)
+        if best is start and guess is not None:
+            best = self.walk(start, self.ratio**-self.is_open)
         if self.is_open.sum() > 1:
             for ratio in (self.ratio, self.ratio**0.5):
                 for axis in np.flatnonzero(self.is_open).tolist():
@@ -115,14 +127,14 @@ class _Walker:
 
     def visit(self, alphas: np.ndarray, near: Point | None) -> Point:
         fits = []
-        scores = []
+        scores: Any = 0
         for number, fold in enumerate(self.folds):
             structures = with_alphas(self.structures[number], alphas * self.factors[number])
             start = None if near is None else near.fits[number]
             parts = solve(fold.loss, structures, start=start, **ROUGH).parts
             fits.append(parts)
-            scores.append(fold.score(structures, parts))
-        point = Point(alphas, fits, np.mean(scores, axis=0))
+            scores += fold.score(structures, parts) / len(self.folds)
+        point = Point(alphas, fits, scores)
         self.tried.append((alphas, point.score))
         self.tick()
         return point
@@ -139,19 +151,21 @@ class _Walker:
         self.tried[-1] = (alphas, point.score)
         return replace(point, alphas=alphas)
 
-    def walk(self, start: Point, step: np.ndarray, longest: int, patience: int) -> Point:
+    def walk(self, start: Point, step: np.ndarray) -> Point:
         """Multiply the penalties by `step` until the score has stopped falling."""
         best = last = start
+        scores = [start.score]
         misses = 0
-        for _ in range(longest):
+        for _ in range(LONGEST_PATH):
             last = self.visit(last.alphas * step, last)
+            scores.append(last.score)
             if last.score < best.score - LEAST_GAIN:
                 best = last
                 misses = 0
                 continue
             misses += 1
-            is_close = last.score - best.score < CLEAR_RISE * (start.score - best.score) + SCORE_NOISE
-            if misses == patience or not is_close:
+            rise = max(last.score, _next_score(scores)) - best.score
+            if misses == PATIENCE or not rise < CLEAR_RISE * (start.score - best.score) + SCORE_NOISE:
                 break
         return best
 

@@ -9,11 +9,11 @@ from lagspec.optim.losses import LeastSquares
 from lagspec.optim.solve import solve
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import Structure
-from lagspec.var.design import Design, by_lag, own_matrix
-from lagspec.var.least_squares import fit_ordinary, fit_own_lags
+from lagspec.var.design import Design, by_lag
+from lagspec.var.least_squares import fit_ordinary, own_moments, unexplained_by_order
 from lagspec.var.penalties import Weighting
 from lagspec.var.selection.folds import Fold, degrees_of_freedom, make_folds, residual_variance
-from lagspec.var.selection.paths import ROUGH, Path, search, with_alphas
+from lagspec.var.selection.paths import ROUGH, Path, Point, search, with_alphas
 from lagspec.var.selection.result import STAGES, Candidate, Selection
 from lagspec.var.settings import Settings
 
@@ -59,12 +59,13 @@ def select_penalties(
     chosen, path = min(first_stages, key=lambda pair: pair[0].score)
     if not settings.adaptive or all(structure.is_set for structure in structures):
         return Selection(tuple(candidates), chosen, path.best.fits)
+    current = chosen.weighting.apply(structures, design.shape)
     for stage in STAGES[1:]:
         reweighted = [
             reweight(structures, chosen.weighting, parts, fold.train, fold.loss)
             for parts, fold in zip(path.best.fits, folds, strict=True)
         ]
-        next_path = search(folds, reweighted, n_rows, 1.0, tick)
+        next_path = search(folds, reweighted, n_rows, 1.0, tick, _at_same_cost(path.best, current, reweighted[0]))
         candidate = _candidate(design.lags, chosen.weighting, chosen.alphas, next_path, structures)
         candidates.append(candidate)
         is_required = settings.adaptive is True and stage == STAGES[1]
@@ -72,6 +73,7 @@ def select_penalties(
             break
         chosen = candidate
         path = next_path
+        current = reweighted[0]
     return Selection(tuple(candidates), chosen, path.best.fits)
 
 
@@ -107,6 +109,25 @@ def reweight(
     return replace(weighting, noise=noise, earlier_fit=parts).apply(structures, design.shape)
 
 
+def _at_same_cost(point: Point, before: list[Structure], after: list[Structure]) -> Point:
+    """The point with the alphas at which its fit pays the same penalties under new weights. The best are near those."""
+    alphas = point.alphas.copy()
+    for position, part in enumerate(point.fits[0]):
+        if after[position].is_set or not part.any():
+            continue
+        magnitudes = after[position].magnitudes(part)
+        kept = np.flatnonzero(np.isfinite(after[position].weights))
+        old, new = (_cost(structure, magnitudes, kept) for structure in (before[position], after[position]))
+        if new > 0:
+            alphas[position] *= old / new
+    return replace(point, alphas=alphas)
+
+
+def _cost(structure: Structure, magnitudes: np.ndarray, kept: np.ndarray) -> float:
+    weights = 1.0 if structure.weights is None else structure.weights.take(kept)
+    return float(np.sum(weights * magnitudes.take(kept), dtype=float))
+
+
 def _least_squares(design: Design, folds: Sequence[Fold]) -> Selection:
     scores = np.mean([fold.score([], [fit_ordinary(fold.train)]) for fold in folds], axis=0)
     candidate = Candidate(design.lags, Weighting(), (), scores, ({"score": scores.mean()},))
@@ -135,8 +156,7 @@ def _weightings(design: Design, loss: LeastSquares, structures: list[Structure],
     is_persistent = (np.abs(autocovariances) > STANDARD_ERRORS * standard_error).any(axis=0)
     if settings.own_lags == "auto" and is_persistent.mean() < PERSISTENT_SHARE:
         return [penalized]
-    own_residuals = design.residuals(own_matrix(fit_own_lags(design)))
-    noise = np.sqrt(np.square(own_residuals).sum(axis=0) / design.counts.clip(1))
+    noise = np.sqrt(unexplained_by_order(own_moments(design))[:, -1] / design.counts.clip(1))
     free = Weighting(settings.lag_decay, free_own_lags=True, noise=noise)
     is_strong = autocovariances[0] > STRONG_PERSISTENCE * loss.energy
     if settings.own_lags == "free" or is_strong.mean() > 0.5:

@@ -6,12 +6,14 @@ phase do not, however badly a short autoregression describes them.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import fft
 
+from lagspec.kernels import kernel
 from lagspec.series import Recordings
+from lagspec.var.products import subtract_product
 from lagspec.var.terms.columns import waves
 from lagspec.var.terms.levels import centred_by_recording
 
@@ -33,6 +35,15 @@ NEIGHBOURS = 4
 BAND = 24
 # The periodogram has this many points for each Fourier frequency, so that no peak falls between two.
 PADDING = 2
+# It is taken of at most this many random mixtures of the series. A wave has the same mean power in them, and the mean
+# of so many periodograms is already too steady to reach WORTHWHILE by chance.
+MIXTURES = 64
+# A peak's height is at least this share of the prominence that a closer look finds.
+HEIGHT_PER_PROMINENCE = 0.6
+# Of a series' variance. What is left of one that the terms explain exactly is rounding, which must not be magnified.
+ROUNDING = 1e-11
+# A combination of curves with less of their largest square than this is beyond single precision.
+COLLINEAR = 1e-8
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,7 @@ class Evidence:
     ----------
     series : Recordings
     values : ndarray, shape (n_times, n_series)
-        Some or all of the series, centred in each recording.
+        Some or all of the series, centred in each recording, in single precision.
     steps : ndarray, shape (n_times,)
         The time of each row.
     accepted : ndarray, shape (n_times, n_terms)
@@ -73,8 +84,11 @@ class Evidence:
             return False
         polynomials = np.polynomial.legendre.legvander(2 * self.steps / self.steps.max() - 1, degree)[:, 1:]
         polynomials = centred_by_recording(polynomials, self.series)
-        slow = np.square(np.linalg.qr(_less(polynomials, self.accepted))[0].T @ self.values)
-        is_straight = slow[0] > TREND_SHARE * slow.sum(axis=0)
+        curves = _less(polynomials, self._known)
+        moments = curves.T @ curves
+        products = curves.T.astype(np.float32) @ self.values
+        slow = np.sum(products * (np.linalg.pinv(moments, rtol=COLLINEAR, hermitian=True) @ products), axis=0)
+        is_straight = products[0] ** 2 > TREND_SHARE * slow * moments[0, 0]
         if not is_straight.any():
             return False
         line = polynomials[:, :1]
@@ -89,7 +103,7 @@ class Evidence:
     def has_wave(self, frequency: float, surprise: float) -> bool:
         """Whether a wave is real, at a chance of about exp(−surprise) of saying so of noise, and worthwhile."""
         wave = waves(self.steps, frequency)
-        others = _less(self._whitened, wave)
+        others = _less(self._whitened, _basis(wave))
         offsets = np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
         beside = frequency + offsets / self.span
         beside = self._transform(others, beside[(beside > 0.5 / self.span) & (beside < 0.5)])
@@ -97,30 +111,40 @@ class Evidence:
         prominence = np.abs(self._transform(self._whitened, np.array([frequency]))[0]) ** 2 / noise
         # Series that move together count as one. The form of the bound is Laurent and Massart's (2000).
         coherence = max(_coherence(beside / np.sqrt(noise)), self._correlation)
-        bar = max(WORTHWHILE, 1 + 1.5 * surprise * coherence)
+        bar = _bar(surprise, coherence)
         return bool(prominence.mean() > bar and self._gains(wave, OWN_LAGS).mean() > bar)
 
-    def peaks(self) -> np.ndarray:
-        """The frequencies, in cycles a step, at which the series' mean periodogram stands out; highest first."""
-        grid = np.zeros((self.span, self.values.shape[1]), np.float32)
+    def peaks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where the series' mean periodogram stands out, in cycles a step, and how high it is there; highest first."""
+        values = self._whitened
+        if values.shape[1] > MIXTURES:
+            values = values @ _mixing(values.shape[1])
+        length = 2 * fft.next_fast_len(PADDING * self.span // 2 + 1, real=True)
+        grid = np.zeros((values.shape[1], length), np.float32)
         places = np.rint(self.steps).astype(int)
         if (np.diff(places) > 0).all():
-            grid[places] = self._whitened
+            grid.T[places] = values
         else:
-            np.add.at(grid, places, self._whitened.astype(np.float32))
-        length = 2 * fft.next_fast_len(PADDING * self.span // 2 + 1, real=True)
-        power = np.abs(fft.rfft(grid.T, length)) ** 2
+            np.add.at(grid.T, places, values)
+        parts = fft.rfft(grid).view(np.float32)
+        parts *= parts
+        power = parts[:, ::2] + parts[:, 1::2]
         n_bands = max(power.shape[1] // (PADDING * BAND), 1)
         width = power.shape[1] // n_bands
         bands = power[:, : n_bands * width].reshape(len(power), n_bands, width)
-        noise = np.sort(bands, axis=2)[:, :, width // 2] / np.log(2) + 1e-12
-        band_of = np.minimum(np.arange(power.shape[1]) // width, n_bands - 1)
-        heights = (power / noise[:, band_of]).mean(axis=0)
-        padded = np.pad(heights, 1)
+        weights = np.float32(np.log(2) / len(power)) / (np.sort(bands, axis=2)[:, :, width // 2] + np.float32(1e-12))
+        left_over = weights[:, -1] @ power[:, n_bands * width :]
+        heights = np.append(np.einsum("ibk,ib->bk", bands, weights), left_over)
+        padded = np.concatenate([[0], heights, [0]])
         is_peak = (heights > padded[:-2]) & (heights >= padded[2:])
         # No lower peak can pass `has_wave`, even if the series are independent.
         peaks = np.flatnonzero(is_peak & (heights > max(WORTHWHILE, 1 + 6 / np.sqrt(len(power)))))
-        return peaks[np.argsort(-heights[peaks])] / length
+        peaks = peaks[np.argsort(-heights[peaks])]
+        return peaks / length, heights[peaks]
+
+    def could_be_wave(self, height: float, surprise: float) -> bool:
+        """Whether a peak of this height has any chance in `has_wave`, which costs far more."""
+        return height > HEIGHT_PER_PROMINENCE * _bar(surprise, self.values.shape[1] ** -0.5)
 
     def sharpened(self, frequency: float) -> float:
         """The frequency near this one that fits best, as a whole period if that fits as well."""
@@ -139,21 +163,30 @@ class Evidence:
 
     def _misfit(self, frequency: float) -> float:
         """The mean log of the share of each series' variance that a wave leaves."""
-        basis = _basis(_less(waves(self.steps, frequency), self.accepted))
-        explained = np.square(basis.T @ self._whitened).sum(axis=0)
+        basis = _basis(_less(waves(self.steps, frequency), self._known))
+        explained = np.square(basis.T @ self._whitened_exactly).sum(axis=0)
         return float(np.log(np.maximum(1 - explained, 1e-12)).mean())
+
+    @cached_property
+    def _known(self) -> np.ndarray:
+        return _basis(self.accepted)
 
     @cached_property
     def _whitened(self) -> np.ndarray:
         """What the accepted terms and one own lag leave, with a norm of one. One lag cannot absorb a wave."""
-        values = _less(self.values, self.accepted)
-        before = np.roll(values, 1, axis=0)
-        before[self.ages == 0] = 0
-        values[self.ages == 0] = 0
-        values -= before * np.einsum("ti,ti->i", values, before) / (np.einsum("ti,ti->i", before, before) + 1e-12)
-        values = _less(values, self.accepted)
-        # A series that the terms explain exactly leaves rounding errors, which must not be magnified.
-        return values / np.sqrt(np.einsum("ti,ti->i", values, values) + 1e-9)
+        values = _less(self.values, self._known)
+        floor = np.float32(ROUNDING * len(values))
+        _remove_own_lag(values, self.ages, floor)
+        known = self._known.astype(np.float32)
+        subtract_product(values, known.T, known.T @ values)
+        values *= 1 / np.sqrt(np.einsum("ti,ti->i", values, values) + floor)
+        return values
+
+    @cached_property
+    def _whitened_exactly(self) -> np.ndarray:
+        """The same in double precision, for likelihoods that differ in their last digits."""
+        values = self._whitened.astype(float)
+        return values / np.maximum(np.linalg.norm(values, axis=0), 1)
 
     @cached_property
     def _correlation(self) -> float:
@@ -174,7 +207,7 @@ class Evidence:
         spare = len(rows) - known.shape[1] - added.shape[1] - lags
         if spare < 1 or not added.size:
             return np.zeros(self.values.shape[1])
-        lagged = np.stack([self.values[rows - lag].T for lag in range(lags + 1)], axis=1)
+        lagged = np.stack([self.values[rows - lag].T for lag in range(lags + 1)], axis=1, dtype=float)
         moments = lagged @ lagged.transpose(0, 2, 1) + 1e-9 * len(rows) * np.eye(lags + 1)
         squares = []
         for basis in (known, added):
@@ -182,6 +215,36 @@ class Evidence:
             moments -= part @ part.transpose(0, 2, 1)
             squares.append(1 / np.linalg.inv(moments)[:, 0, 0])
         return (squares[0] / squares[1] - 1) * spare / added.shape[1]
+
+
+@kernel
+def _remove_own_lag(values: np.ndarray, ages: np.ndarray, floor: float) -> None:
+    """Replace each column by the residuals of its autoregression of order one, and by zero where it has no lag."""
+    n_times, n_series = values.shape
+    products = np.zeros(n_series)
+    squares = np.full(n_series, np.float64(floor))
+    for t in range(n_times):
+        row, before = values[t], values[t - 1]
+        for i in range(n_series if ages[t] else 0):
+            products[i] += row[i] * before[i]
+            squares[i] += before[i] * before[i]
+    slopes = np.empty(n_series, values.dtype)
+    for i in range(n_series):
+        slopes[i] = products[i] / squares[i]
+    for t in range(n_times - 1, -1, -1):
+        row, before = values[t], values[t - 1]
+        for i in range(n_series):
+            row[i] = row[i] - before[i] * slopes[i] if ages[t] else 0
+
+
+def _bar(surprise: float, coherence: float) -> float:
+    return max(WORTHWHILE, 1 + 1.5 * surprise * coherence)
+
+
+@lru_cache(maxsize=1)
+def _mixing(n_series: int) -> np.ndarray:
+    """Signs that are the same in every run, of shape (n_series, MIXTURES)."""
+    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (n_series, MIXTURES))
 
 
 def _coherence(transforms: np.ndarray) -> float:
@@ -199,6 +262,8 @@ def _basis(columns: np.ndarray) -> np.ndarray:
     return vectors[:, sizes > 1e-6]
 
 
-def _less(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    basis = _basis(columns)
-    return values - basis @ (basis.T @ values)
+def _less(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """What an orthonormal basis leaves of the values, as a new array of their precision."""
+    basis = basis.astype(values.dtype, copy=False)
+    explained = basis @ (basis.T @ values)
+    return np.subtract(values, explained, out=explained)

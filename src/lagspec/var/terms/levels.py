@@ -87,7 +87,10 @@ def levels_differ(series: Recordings, lags: int = 1, free: np.ndarray | None = N
 def centred_by_recording(values: np.ndarray, series: Recordings) -> np.ndarray:
     """Rows that line up with the series', less their mean in each recording, and zero where missing."""
     lengths = np.array(series.lengths)
-    return np.nan_to_num(values - np.repeat(_block_means(values, lengths), lengths, axis=0), copy=False)
+    means = _block_means(values, lengths)
+    centred = values - (means if len(means) == 1 else np.repeat(means, lengths, axis=0))
+    centred[np.isnan(centred)] = 0
+    return centred
 
 
 @dataclass(frozen=True)

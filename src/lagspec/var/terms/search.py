@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lagspec.clock import as_dates
+from lagspec.scaling import centre_and_scale
 from lagspec.series import Recordings
 from lagspec.var.terms.axis import Axis, wall_clock
 from lagspec.var.terms.columns import Season, Terms
@@ -108,12 +109,15 @@ def _in_steps(period: float, steps: np.ndarray, axis: Axis) -> float:
 
 def _standardized(series: Recordings) -> np.ndarray:
     """The series that vary, centred in each recording and of unit variance, with zero where missing."""
-    values = series.values[:, :: series.values.size // MOST_VALUES + 1].astype(float)
-    sizes = np.fmax.reduce(np.abs(values), initial=0.0)
-    values = centred_by_recording(values / np.where(sizes > 0, sizes, 1), series)
-    spread = np.sqrt(np.einsum("ti,ti->i", values, values) / len(values))
-    varies = spread > 1e-12
-    return values[:, varies] / spread[varies]
+    some = slice(None, None, series.values.size // MOST_VALUES + 1)
+    values = series.values[:, some]
+    if len(series.times) > 1:
+        values = centred_by_recording(values, series)
+    values, _, _ = centre_and_scale(replace(series, values=values, names=series.names[some]), True, True, np.float32)
+    if np.isnan(values.sum()):
+        values = np.nan_to_num(values, copy=False)
+    varies = np.einsum("ti,ti->i", values, values) > 0
+    return values if varies.all() else values[:, varies]
 
 
 def _next_wave(evidence: Evidence, terms: Terms, finds_periods: bool) -> tuple[float, int] | None:
@@ -123,17 +127,18 @@ def _next_wave(evidence: Evidence, terms: Terms, finds_periods: bool) -> tuple[f
         cycles = [cycle for cycle in terms.axis.cycles.values() if evidence.span >= FEWEST_KNOWN_CYCLES * cycle]
         periods = cycles + periods
     surprise = -np.log(FALSE_ALARM)
-    peaks = evidence.peaks()
-    for peak in peaks[peaks * evidence.span > 1][:MOST_REJECTIONS]:
+    new_surprise = surprise + np.log(evidence.span / 2)
+    peaks = np.column_stack(evidence.peaks())
+    for peak, height in peaks[peaks[:, 0] * evidence.span > 1][:MOST_REJECTIONS]:
         for period in periods:
             harmonic = round(peak * period)
             is_near = abs(harmonic / period - peak) * evidence.span < 0.6
             is_possible = 1 <= harmonic <= min(MOST_HARMONICS, period / 2 + 1e-9)
             if is_near and is_possible and evidence.has_wave(harmonic / period, surprise):
                 return period, harmonic
-        if finds_periods and peak * evidence.span >= FEWEST_CYCLES:
+        if finds_periods and peak * evidence.span >= FEWEST_CYCLES and evidence.could_be_wave(height, new_surprise):
             frequency = evidence.sharpened(peak)
-            if evidence.has_wave(frequency, surprise + np.log(evidence.span / 2)):
+            if evidence.has_wave(frequency, new_surprise):
                 return float(np.round(1 / frequency, 9)), 1
     return None
 
