@@ -397,6 +397,15 @@ def _update_group(
     return n_moved, decrease - penalty * (norm - old_squares**0.5)
 
 
+@kernel
+def group_norms(pulls: np.ndarray, spectrum: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """For each row of `pulls`, the norm of the x that minimises ½ Σ spectrum·x² − pull·x + penalty·‖x‖."""
+    norms = np.empty(len(pulls))
+    for k in range(len(pulls)):
+        norms[k] = _group_norm(pulls[k], spectrum, penalties[k])
+    return norms
+
+
 @subkernel
 def _group_norm(pull: np.ndarray, spectrum: np.ndarray, penalty: float) -> float:
     """The norm r of a group's solution, at which Σ pull² / (spectrum·r + penalty)² is 1; or zero."""

@@ -116,6 +116,10 @@ class LeastSquares:
             self._blocks[size] = np.maximum(values, np.finfo(self.gram.dtype).eps * values[:, -1:]), vectors
         return self._blocks[size]
 
+    def has_blocks(self, size: int) -> bool:
+        """Whether `blocks` of this size have been worked out, and now cost nothing."""
+        return size in self._blocks
+
     @cached_property
     def _blocks(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         return {}

@@ -18,7 +18,7 @@ LONGEST_PATH = 32  # steps of that ratio reach a hundred-thousandth of the first
 LONGEST_TURN = 8  # steps along one penalty, when there are several
 PATIENCE = 3  # steps without a gain that end a path
 LEAST_GAIN = 1e-6  # smaller changes of the score are rounding
-LEAST_TURN_GAIN = 1e-4  # rough fits of several parts move the score this much by chance
+LEAST_TURN_GAIN = 2e-5  # rough fits of several parts move the score this much by chance
 ROUGH: dict[str, Any] = {"tol": 1e-4, "max_iter": 200}  # enough to rank fits
 HUGE = 1e15  # times the largest moment: a penalty that zeroes whatever has any weight
 
