@@ -50,7 +50,8 @@ benchmark:
       - {size: 5000, rank: 50}
     video:
       - {frames: 1699}
-  # Calls on large inputs, with no peer. Each kind is a function of benchmarks/speed/large.py, and each case a job.
+  # Calls with no peer. Each kind is a function in benchmarks/speed/large.py or commands.py, and each case a job.
+  # A panel or a cohort is real, and all else is simulated.
   large:
     var_fit:
       wide: {d: 5000, n: 1000}
@@ -60,8 +61,26 @@ benchmark:
       persistent_groups: {d: 200, n: 1000, structure: group-sparse, lags: 4, own_lag: 0.95}
       sparse_and_low_rank: {d: 120, n: 720, structure: sparse+low-rank, lags: 4, own_lag: 0.5}
     var_calls:
-      usual: {d: 1000, n: 1000, steps: 12}
-      tenfold: {d: 1000, n: 10000, steps: 120}
+      fred_md: {panel: fred_md_2019, lags: auto}
+      markets: {panel: markets, lags: auto}
+      eeg: {panel: eeg, lags: 8}
+      usual: {d: 100, n: 1000}
+      tenfold_series: {d: 1000, n: 1000}
+      tenfold_rows: {d: 100, n: 10000}
+      gaps: {d: 20, n: 20000, missing: 0.01}
+    group_calls:
+      adhd: {cohort: aal116}
+      tenfold_series: {d: 1160, n: 170, subjects: 48}
+    analyze:
+      fred_md: {panel: fred_md_2019}
+      usual: {d: 100, n: 1000}
+      tenfold_series: {d: 1000, n: 1000}
+      tenfold_rows: {d: 100, n: 10000}
+      long: {d: 5, n: 2000000}
+    workflow:
+      markets: {panel: markets}
+      usual: {d: 100, n: 1000}
+      tenfold_rows: {d: 100, n: 10000}
     pca_calls:
       wide: {d: 10000, T: 2000, sizes: given}
       wider: {d: 20000, T: 2000, sizes: given}

@@ -108,7 +108,8 @@ def test_the_ratio_is_against_the_fastest_like_peer():
     ("kind", "case", "n_calls"),
     [
         ("var_fit", {"d": 12, "n": 200, "structure": "group-sparse", "lags": 2, "own_lag": 0.95, "missing": 0.01}, 1),
-        ("var_calls", {"d": 12, "n": 200, "steps": 3}, 11),
+        ("var_calls", {"d": 12, "n": 250}, 20),
+        ("group_calls", {"d": 5, "n": 40, "subjects": 6}, 1),
         ("pca_calls", {"d": 60, "T": 200, "sizes": "auto"}, 2),
     ],
 )

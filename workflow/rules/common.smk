@@ -10,6 +10,8 @@ from lagspec.pipeline.preloading import start_server
 
 BEGAN = time.time()
 OWN = "results/datasets/{dataset}"
+# workflow.cores would make --cores a must for --report, --unlock and dry runs too.
+ALL_CORES = workflow.resource_settings.cores or 1
 SERVERS = []  # a server ends when nothing holds it any longer
 
 
@@ -34,6 +36,11 @@ def entry(wildcards):
     if wildcards.dataset not in known:
         raise SystemExit(f"{ERROR}The config has no dataset named {wildcards.dataset!r}.")
     return known[wildcards.dataset]
+
+
+def analysis_threads(wildcards):
+    """Small analyses are mostly start-up, and run side by side. A large one shares its work among the cores."""
+    return min(ALL_CORES, entries.useful_threads(entry(wildcards)))
 
 
 def downloaded(wildcards):

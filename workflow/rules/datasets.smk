@@ -83,7 +83,7 @@ rule dataset_analyse:
         f"{OWN}/logs/{{analysis}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: analysis_threads
     resources:
         mem_mb=8000,
         runtime=120,

@@ -92,7 +92,7 @@ properties:
             additionalProperties: *positive
       large:
         type: object
-        propertyNames: {enum: [var_fit, var_calls, pca_calls, video_calls]}
+        propertyNames: {enum: [var_fit, var_calls, group_calls, pca_calls, video_calls, analyze, workflow]}
         additionalProperties: {type: object, propertyNames: {pattern: '^\w+$'}, additionalProperties: {type: object}}
   calibration:
     type: object

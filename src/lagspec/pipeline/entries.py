@@ -30,6 +30,9 @@ IMAGES = (".nii", ".nii.gz")
 # The files in which EEGLAB and BrainVision keep the samples, beside the one that is named.
 COMPANIONS = {".set": (".fdt",), ".vhdr": (".eeg", ".vmrk")}
 HIDDEN = (".", "~$")  # the second begins Excel's lock files
+# From this size of the files, an analysis takes far longer than its start. More threads than this add little to it.
+LARGE_BYTES = 2**22
+MOST_THREADS = 8
 
 
 def local_files(entry: Entry) -> list[str]:
@@ -50,6 +53,13 @@ def watched_files(entry: Entry) -> list[str]:
     if "codes" in entry and files:
         others.append(files[0].parent / Path(entry["codes"]["file"]).expanduser())
     return list(map(str, [*files, *others]))
+
+
+def useful_threads(entry: Entry) -> int:
+    """How many threads an analysis of the entry can keep busy, by the size of its local files."""
+    files = map(Path, watched_files(entry))
+    n_bytes = sum(file.stat().st_size for file in files if file.is_file())
+    return MOST_THREADS if n_bytes >= LARGE_BYTES else 1
 
 
 def kind_of(entry: Entry) -> str:

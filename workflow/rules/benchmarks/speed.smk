@@ -1,207 +1,78 @@
-# workflow.cores would make --cores a must for --report, --unlock and dry runs too.
-ALL_CORES = workflow.resource_settings.cores or 1
 CASES = config["benchmark"]["jobs"]
 LARGE = config["benchmark"]["large"]
-THREADS = config["benchmark"]["threads"]
+SPEED = "lagspec.benchmarks.speed"
+
+# The function that makes each race's contenders, and each kind of call that has no peer.
+RACES = {
+    "given_alpha": "lasso:given_alpha",
+    "given_radius": "balls:given_radius",
+    "low_rank": "balls:given_radius",
+    "self_tuned": "self_tuned:lasso",
+    "group_tuned": "self_tuned:group_lasso",
+    "dynamic_pca": "dynamic_pca:given_sizes",
+    "robust_pca": "robust_pca:recovery",
+    "video": "video:masks",
+}
+CALLS = {
+    "var_fit": "large:var_fit",
+    "var_calls": "large:var_calls",
+    "group_calls": "large:group_calls",
+    "pca_calls": "large:pca_calls",
+    "video_calls": "large:video_calls",
+    "analyze": "commands:analyze",
+    "workflow": "commands:workflow",
+}
 
 
-rule time_job:
-    """What the timings below have in common. Each takes every core, so that nothing else runs while it is timed."""
+def timed_sources(wildcards):
+    """The downloads that a timing reads."""
+    if wildcards.kind in ("video", "video_calls"):
+        return ["highway"]
+    case = LARGE[wildcards.kind][wildcards.case] if wildcards.kind in CALLS else {}
+    if "cohort" in case:
+        return [case["cohort"]]
+    if "panel" in case:
+        return ["panels"]
+    return []
+
+
+rule time_race:
+    """lagspec and its peers. A timing takes every core, so that nothing else runs beside it."""
+    input:
+        lambda w: [fetched(source) for source in timed_sources(w)],
+    output:
+        "results/benchmark/work/{kind,[a-z_]+}.parquet",
     log:
-        "results/benchmark/logs/race.log",
+        "results/benchmark/logs/{kind}.log",
     conda:
         ENVIRONMENT
     threads: ALL_CORES
     resources:
         mem_mb=6000,
         runtime=60,
+    params:
+        job=lambda w: job(
+            f"{SPEED}.timing:run",
+            race=f"{SPEED}.{RACES[w.kind]}",
+            name=w.kind,
+            cases=CASES[w.kind],
+            threads=config["benchmark"]["threads"],
+        ),
+        untracked=lambda w, output: cache(w, output) if timed_sources(w) else {},
     script:
         SCRIPT
 
 
-use rule time_job as time_given_alpha with:
+use rule time_race as time_calls with:
     output:
-        "results/benchmark/work/given_alpha.parquet",
+        "results/benchmark/work/{kind,[a-z_]+}/{case}.parquet",
     log:
-        "results/benchmark/logs/given_alpha.log",
+        "results/benchmark/logs/{kind}/{case}.log",
     params:
-        job=job(
-            "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.lasso:given_alpha",
-            name="given_alpha",
-            cases=CASES["given_alpha"],
-            threads=THREADS,
+        job=lambda w: job(
+            f"{SPEED}.large:run", calls=f"{SPEED}.{CALLS[w.kind]}", name=w.case, case=LARGE[w.kind][w.case]
         ),
-
-
-use rule time_job as time_given_radius with:
-    output:
-        "results/benchmark/work/given_radius.parquet",
-    log:
-        "results/benchmark/logs/given_radius.log",
-    params:
-        job=job(
-            "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.balls:given_radius",
-            name="given_radius",
-            cases=CASES["given_radius"],
-            threads=THREADS,
-        ),
-
-
-use rule time_job as time_low_rank with:
-    output:
-        "results/benchmark/work/low_rank.parquet",
-    log:
-        "results/benchmark/logs/low_rank.log",
-    params:
-        job=job(
-            "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.balls:given_radius",
-            name="low_rank",
-            cases=CASES["low_rank"],
-            threads=THREADS,
-        ),
-
-
-use rule time_job as time_self_tuned with:
-    output:
-        "results/benchmark/work/self_tuned.parquet",
-    log:
-        "results/benchmark/logs/self_tuned.log",
-    params:
-        job=job(
-            "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.self_tuned:lasso",
-            name="self_tuned",
-            cases=CASES["self_tuned"],
-            threads=THREADS,
-        ),
-
-
-use rule time_job as time_group_tuned with:
-    output:
-        "results/benchmark/work/group_tuned.parquet",
-    log:
-        "results/benchmark/logs/group_tuned.log",
-    params:
-        job=job(
-            "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.self_tuned:group_lasso",
-            name="group_tuned",
-            cases=CASES["group_tuned"],
-            threads=THREADS,
-        ),
-
-
-use rule time_job as time_dynamic_pca with:
-    output:
-        "results/benchmark/work/dynamic_pca.parquet",
-    log:
-        "results/benchmark/logs/dynamic_pca.log",
-    params:
-        job=job(
-            "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.dynamic_pca:given_sizes",
-            name="dynamic_pca",
-            cases=CASES["dynamic_pca"],
-            threads=THREADS,
-        ),
-
-
-use rule time_job as time_robust_pca with:
-    output:
-        "results/benchmark/work/robust_pca.parquet",
-    log:
-        "results/benchmark/logs/robust_pca.log",
-    params:
-        job=job(
-            "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.robust_pca:recovery",
-            name="robust_pca",
-            cases=CASES["robust_pca"],
-            threads=THREADS,
-        ),
-
-
-use rule time_job as time_video with:
-    input:
-        lambda wildcards: fetched("highway"),
-    output:
-        "results/benchmark/work/video.parquet",
-    log:
-        "results/benchmark/logs/video.log",
-    params:
-        job=job(
-            "lagspec.benchmarks.speed.timing:run",
-            race="lagspec.benchmarks.speed.video:masks",
-            name="video",
-            cases=CASES["video"],
-            threads=THREADS,
-        ),
-        untracked=cache,
-
-
-# Large inputs, with no peer.
-
-
-use rule time_job as time_var_fit with:
-    output:
-        "results/benchmark/work/var_fit/{case}.parquet",
-    log:
-        "results/benchmark/logs/var_fit/{case}.log",
-    params:
-        job=lambda wildcards: job(
-            "lagspec.benchmarks.speed.large:run",
-            calls="lagspec.benchmarks.speed.large:var_fit",
-            name=wildcards.case,
-            case=LARGE["var_fit"][wildcards.case],
-        ),
-
-
-use rule time_job as time_var_calls with:
-    output:
-        "results/benchmark/work/var_calls/{case}.parquet",
-    log:
-        "results/benchmark/logs/var_calls/{case}.log",
-    params:
-        job=lambda wildcards: job(
-            "lagspec.benchmarks.speed.large:run",
-            calls="lagspec.benchmarks.speed.large:var_calls",
-            name=wildcards.case,
-            case=LARGE["var_calls"][wildcards.case],
-        ),
-
-
-use rule time_job as time_pca_calls with:
-    output:
-        "results/benchmark/work/pca_calls/{case}.parquet",
-    log:
-        "results/benchmark/logs/pca_calls/{case}.log",
-    params:
-        job=lambda wildcards: job(
-            "lagspec.benchmarks.speed.large:run",
-            calls="lagspec.benchmarks.speed.large:pca_calls",
-            name=wildcards.case,
-            case=LARGE["pca_calls"][wildcards.case],
-        ),
-
-
-use rule time_job as time_video_calls with:
-    input:
-        lambda wildcards: fetched("highway"),
-    output:
-        "results/benchmark/work/video_calls/{case}.parquet",
-    log:
-        "results/benchmark/logs/video_calls/{case}.log",
-    params:
-        job=lambda wildcards: job(
-            "lagspec.benchmarks.speed.large:run",
-            calls="lagspec.benchmarks.speed.large:video_calls",
-            name=wildcards.case,
-            case=LARGE["video_calls"][wildcards.case],
-        ),
-        untracked=cache,
+        untracked=lambda w, output: cache(w, output) if timed_sources(w) else {},
 
 
 use rule summarise as large_inputs with:

@@ -76,7 +76,7 @@ def analyse(
     # Zero is left out, where a series that wanders has infinite power.
     frequencies = np.linspace(0, highest or rate / 2, N_FREQUENCIES + 1)[1:]
     with noted_warnings() as notes:
-        fitted = fit_model(dataset, **var)
+        fitted = fit_model(dataset, later_bytes=8.0 * N_FREQUENCIES * dataset.original.shape[1] ** 2, **var)
         model = fitted.model
         check_names("spectral.series", series or [], model.names_)
         stage("computing the spectra")

@@ -8,7 +8,7 @@ import pandas as pd
 from lagspec.analyses.dataset import Dataset
 from lagspec.analyses.notes import noted_warnings
 from lagspec.analyses.var.model import check_names, fit_model
-from lagspec.analyses.var.units import forecast_in_original_units, history_of
+from lagspec.analyses.var.units import forecast_bytes, forecast_in_original_units, history_of
 from lagspec.progress import stage
 from lagspec.var.estimator import VAR
 from lagspec.var.forecast.predictor import Interval
@@ -69,7 +69,7 @@ def analyse(
     **settings : as for `fit_model`.
     """
     with noted_warnings() as notes:
-        fitted = fit_model(dataset, **settings)
+        fitted = fit_model(dataset, later_bytes=forecast_bytes(steps, dataset.original.shape[1]), **settings)
         model = fitted.model
         check_names("var.series", series or [], model.names_)
         stage("testing the edges")
@@ -88,7 +88,7 @@ def analyse(
                 refit_every=refit_every,
                 exog=fitted.exog,
             )
-        except ValueError as error:
+        except (ValueError, MemoryError) as error:
             backtest = str(error)
     history = history_of(dataset, fitted)
     groups = settings.get("groups")

@@ -12,6 +12,7 @@ from lagspec.var.forecast.predictor import Interval
 FEWEST_PATHS = 400  # ten of them then lie beyond each bound of a 95% interval
 MOST_PATHS = 2000
 MOST_VALUES = 20_000_000  # in all paths together, which is 160 MB
+PATH_COPIES = 5  # held at the peak of their simulation
 LONGEST_RAGGED_END = 24  # rows by which a series may end early and still be forecast in its original units
 ROWS_TO_UNDO = 3  # the most earlier rows that undoing a series' steps needs
 
@@ -35,7 +36,10 @@ def forecast_in_original_units(
     mean, draws, notes = _simulated(dataset, fitted, steps)
     shift = pd.Series(dataset.shift, dataset.original.columns)[names].to_numpy()
     scale = pd.Series(dataset.scale, dataset.original.columns)[names].to_numpy()
-    paths = np.concatenate([[mean], draws]) * scale + shift
+    paths = np.concatenate([[mean], draws])
+    del draws
+    paths *= scale
+    paths += shift
     ending = model.completed_.to_numpy() * scale + shift
     history = history_of(dataset, fitted)
     for own_steps, members in by_steps({name: dataset.steps[name] for name in names}).items():
@@ -44,6 +48,15 @@ def forecast_in_original_units(
         paths[:, :, columns] = undo_steps(past, own_steps, paths[:, :, columns])
     lower, upper = np.quantile(paths[1:], [(1 - level) / 2, (1 + level) / 2], axis=0)
     return Interval(*(pd.DataFrame(values, mean.index, names) for values in (paths[0], lower, upper))), notes
+
+
+def forecast_bytes(steps: int, n_series: int) -> float:
+    """The memory that `forecast_in_original_units` needs."""
+    return 8.0 * PATH_COPIES * _n_paths(steps, n_series) * steps * n_series
+
+
+def _n_paths(steps: int, n_series: int) -> int:
+    return int(np.clip(MOST_VALUES // (steps * n_series), FEWEST_PATHS, MOST_PATHS))
 
 
 def history_of(dataset: Dataset, fitted: Fitted) -> pd.DataFrame:
@@ -55,7 +68,7 @@ def history_of(dataset: Dataset, fitted: Fitted) -> pd.DataFrame:
 def _simulated(dataset: Dataset, fitted: Fitted, steps: int) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
     """The forecast in the transformed units, draws of shape (n_paths, steps, n_series) around it, and notes."""
     model = fitted.model
-    n_paths = int(np.clip(MOST_VALUES // (steps * len(model.names_)), FEWEST_PATHS, MOST_PATHS))
+    n_paths = _n_paths(steps, len(model.names_))
     if fitted.exog is None:
         return model.forecast(steps), model.forecast_paths(steps, n_paths, random_state=0), []
     past = fitted.exog[-1]

@@ -1,4 +1,4 @@
-"""Public calls on large inputs, with no peer.
+"""The library's public calls on real panels and on large inputs, with no peer.
 
 Each function here makes one input, and returns the calls to time by name. A job is one process, so that the
 process's peak memory belongs to that input alone.
@@ -7,33 +7,39 @@ process's peak memory belongs to that input alone.
 import resource
 import sys
 from collections.abc import Callable
+from copy import deepcopy
 from io import BytesIO
 from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lagspec.benchmarks.speed.timing import LONG_CALL_SECONDS, timed
+from lagspec import load
+from lagspec.benchmarks.speed.inputs import csv_folder, frame_of, sparse_series
+from lagspec.benchmarks.speed.timing import timed
+from lagspec.data.adhd import pinned_scans
 from lagspec.data.table import read_series
 from lagspec.data.video import read_frames
 from lagspec.papers.dca.models import delayed_model
 from lagspec.papers.trials import generator
-from lagspec.papers.var.models import sample_var
 from lagspec.plots import plot_coefficients, plot_network
 from lagspec.robust.background import estimate_background
 from lagspec.robust.estimator import RobustPCA
 from lagspec.robust.masks import foreground_masks
 from lagspec.spectral.estimator import DynamicPCA
 from lagspec.var.estimator import VAR
+from lagspec.var.inference.groups import group_network
 
 Calls = dict[str, Callable[[], Any]]
 
-N_SOURCES = 5  # the other series that act on each, on average
+SHORT_CALL_SECONDS = 2  # loading compiled code would show in the time of such a call
+STEPS = 12
+N_FREQUENCIES = 16
+WINDOW = 200
+N_WINDOWS = 20
 N_FACTORS = 5
 N_LOADED = 50
 
@@ -55,16 +61,19 @@ def run(calls: str, name: str, case: dict[str, Any], **shared: Any) -> pd.DataFr
     Returns
     -------
     DataFrame
-        For each call, the "seconds" and the process's "peak_gib" so far, with the input. A short call is made twice
-        and the quicker counts, as the first may load compiled code.
+        For each call, the "seconds" and the "peak_gib" so far, of this process or the largest that it started.
+        A short call is made twice and the quicker counts, as the first may load compiled code.
     """
     label = ", ".join(f"{key}={value}" for key, value in case.items())
+    kind = calls.partition(":")[2]
     rows = []
     for call_name, call in resolve_name(calls)(**case, **shared).items():
         seconds = timed(call)[0]
-        if seconds < LONG_CALL_SECONDS:
+        if seconds < SHORT_CALL_SECONDS:
             seconds = min(seconds, timed(call)[0])
-        rows.append({"job": name, "case": label, "call": call_name, "seconds": seconds, "peak_gib": _peak_gib()})
+        rows.append(
+            {"kind": kind, "job": name, "case": label, "call": call_name, "seconds": seconds, "peak_gib": _peak_gib()}
+        )
     return pd.DataFrame(rows)
 
 
@@ -93,35 +102,71 @@ def var_fit(d: int, n: int, structure: str = "", lags: int = 1, own_lag: float =
     -------
     Calls
     """
-    series = _sparse_series(d, n, own_lag)
-    if missing:
-        series[generator("gaps", d, n).random(series.shape) < missing] = np.nan
+    series = sparse_series(d, n, own_lag, missing)
     model = VAR(lags=lags)
     if structure:
         model.set_params(structure=structure)
     return {"VAR.fit": lambda: model.fit(series)}
 
 
-def var_calls(d: int, n: int, steps: int) -> Calls:
-    """Go from a CSV file of d series and n rows to forecasts and responses over `steps` rows, and to figures."""
-    frame = pd.DataFrame(_sparse_series(d, n, 0), pd.date_range("1990", periods=n, name="date")).add_prefix("x")
-    folder = TemporaryDirectory()  # it lasts as long as the call that reads from it
-    frame.to_csv(Path(folder.name, "series.csv"), float_format="%.6g")
-    model = VAR().fit(frame)
+def var_calls(lags: int | str = 1, **data: Any) -> Calls:
+    """Every call of a default VAR, each as the first after the fit, so that none gains from another's work.
+
+    Parameters
+    ----------
+    lags : int or "auto"
+    **data
+        The arguments of `frame_of`.
+
+    Returns
+    -------
+    Calls
+    """
+    frame = frame_of(**data)
+    folder = csv_folder(frame)  # it lasts as long as the calls that use it
+    untouched = VAR(lags=lags).fit(frame)
+    model = deepcopy(untouched)
+    model.save(Path(folder.name, "saved.npz"))
     edges = model.network()
+    given = model.forecast(1).iloc[:, ::2]
+    shock = frame.columns[0]
+    frequencies = [model.process_.sampling_rate * (k + 1) / (2 * N_FREQUENCIES) for k in range(N_FREQUENCIES)]
+    every = max((len(frame) - WINDOW) // (N_WINDOWS - 1), 1)
+
+    def first(method: str, *arguments: Any, **options: Any) -> Callable[[], Any]:
+        return lambda: getattr(deepcopy(untouched), method)(*arguments, **options)
+
     return {
         "read_series": lambda: read_series(Path(folder.name, "series.csv")),
-        'VAR("sparse").fit': lambda: VAR("sparse").fit(frame),
-        "VAR().fit": lambda: VAR().fit(frame),
-        "forecast": lambda: model.forecast(steps),
-        "forecast_interval": lambda: model.forecast_interval(steps),
-        "impulse_response": lambda: model.impulse_response(steps),
-        "connectedness": lambda: model.connectedness(steps),
-        "network": model.network,
-        "backtest": lambda: model.backtest(frame),
+        "fit": lambda: VAR(lags=lags).fit(frame),
+        "summary": first("summary"),
+        "forecast": first("forecast", STEPS),
+        "forecast_interval": first("forecast_interval", STEPS),
+        "forecast_interval, given half a row": first("forecast_interval", STEPS, given=given),
+        "forecast_paths, 500": first("forecast_paths", STEPS, 500, random_state=0),
+        "backtest": first("backtest", frame),
+        "network": first("network"),
+        "instantaneous_network": first("instantaneous_network"),
+        "impulse_response, all shocks": first("impulse_response", STEPS, "generalized"),
+        "response_interval, one shock": first("response_interval", STEPS, "generalized", shocks=shock, random_state=0),
+        "connectedness": first("connectedness"),
+        f"rolling_connectedness, {N_WINDOWS} windows": first("rolling_connectedness", frame, WINDOW, every=every),
+        f"power_spectrum, {N_FREQUENCIES} frequencies": first("power_spectrum", frequencies),
+        f"spectral granger, {N_FREQUENCIES} frequencies": first("spectral", "granger", frequencies),
+        "save": first("save", Path(folder.name, "model.npz")),
+        "load": lambda: load(Path(folder.name, "saved.npz")),
         "plot_coefficients": lambda: _render(plot_coefficients(model)),
         "plot_network": lambda: _render(plot_network(edges)),
     }
+
+
+def group_calls(cohort: str = "", cache: str = "", d: int = 0, n: int = 0, subjects: int = 0) -> Calls:
+    """The group network of a `cohort` in the folder `cache`, or of simulated `subjects` of d series and n rows."""
+    if cohort:
+        scans = [regions.to_numpy() for _, _, regions in pinned_scans(cache, cohort)]
+    else:
+        scans = list(sparse_series(d, subjects * n).reshape(subjects, n, d))
+    return {"group_network": lambda: group_network(scans)}
 
 
 def pca_calls(d: int, T: int, sizes: str) -> Calls:
@@ -141,24 +186,13 @@ def video_calls(frames: int, cache: str) -> Calls:
     }
 
 
-def _sparse_series(n_series: int, n_times: int, own_lag: float) -> np.ndarray:
-    """A VAR(1) whose cross effects have one size, random signs and a spectral radius near (1 − own_lag)/2."""
-    rng = generator("large", n_series, n_times)
-    n_edges = N_SOURCES * n_series
-    size = (1 - own_lag) / 2 / N_SOURCES**0.5
-    transition = np.zeros((n_series, n_series))
-    transition.flat[rng.integers(n_series**2, size=n_edges)] = size * rng.choice([-1, 1], n_edges)
-    np.fill_diagonal(transition, own_lag)
-    return sample_var(transition, n_times, rng)
-
-
 def _render(figure: Figure) -> None:
     figure.savefig(BytesIO(), format="png")
     plt.close(figure)
 
 
 def _peak_gib() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = max(resource.getrusage(whose).ru_maxrss for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     if sys.platform == "darwin":  # macOS counts bytes, and Linux kibibytes
         return peak / 2**30
     return peak / 2**20

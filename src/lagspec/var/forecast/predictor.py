@@ -19,6 +19,8 @@ from lagspec.var.forecast.outlook import Outlook
 from lagspec.var.forecast.uncertainty import Uncertainty
 from lagspec.var.process import VARProcess
 
+CACHED_VALUES = 2**18  # of the paths are given their tails at a time
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -73,8 +75,11 @@ class Predictor:
         outlook = self._outlook(times, future_exog, given)
         errors = outlook.draw_errors(whole_number("n_paths", n_paths), np.random.default_rng(random_state))
         spread = np.sqrt(outlook.variance())
-        sizes = self._size(np.abs(errors) / np.where(spread > 0, spread, 1), outlook)
-        return outlook.mean() + np.sign(errors) * sizes * spread
+        mean = outlook.mean()
+        for some in np.array_split(errors, min(errors.size // CACHED_VALUES + 1, len(errors))):
+            sizes = self._size(np.abs(some) / np.where(spread > 0, spread, 1), outlook)
+            some[:] = mean + np.sign(some) * sizes * spread
+        return errors
 
     def simulate(self, n_times: int, exog: Any, random_state: Any) -> pd.DataFrame:
         """One continuation with Gaussian noise, with the fitted coefficients taken to be true."""
