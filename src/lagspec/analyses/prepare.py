@@ -82,6 +82,8 @@ def prepare(
     if drop:
         frames = _without(frames, list(map(str, drop)))
         notes.append(f"Left out, as the config says: {some(drop, 20)}.")
+    if start is not None or end is not None:
+        notes = [note.replace("The times run", "In the file, the times run") for note in notes]
     frames = [between(frame, start, end) for frame in frames]
     names, left_out = _usable_names(frames)
     checked = as_recordings([frame[names] for frame in frames])

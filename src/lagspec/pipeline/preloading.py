@@ -1,6 +1,6 @@
-"""Importing once for all of the papers' jobs.
+"""Importing once for all the jobs of the papers and of datasets.
 
-Most of these hundred jobs would spend as long on importing pandas, SciPy, scikit-learn and numba as on their work.
+Most of these jobs would spend as long on importing pandas, SciPy, scikit-learn and numba as on their work.
 A local run therefore starts one server, which imports what a job needs and then forks a copy of itself to do it.
 Each job still has a process of its own, and one that finds no server runs as any other job does.
 """
@@ -24,7 +24,8 @@ from typing import Any, NoReturn
 from lagspec.pipeline.jobs import ALLOCATIONS_BETWEEN_COLLECTIONS, ERROR, modules_of, run
 
 ADDRESS = "LAGSPEC_JOB_SERVER"  # the environment variable that holds the path of the server's socket
-OURS = "lagspec.papers."  # a user's modules may do anything on import, so they are never imported for another job
+# A user's modules may do anything on import, so they are never imported for another job.
+OURS = ("lagspec.papers.", "lagspec.analyses.")
 # What pandas and matplotlib import only when they first read or write a file.
 LATE_IMPORTS = {
     "pandas": ("pyarrow.parquet", "pyarrow.dataset", "pyarrow.pandas_compat"),

@@ -66,7 +66,7 @@ def _power(page: Section, result: SpectralResult) -> None:
 def _links(page: Section, links: Links, result: SpectralResult) -> None:
     measure = links.mean.measure
     name = MEASURE_NAMES[measure]
-    band = "from {:g} to {:g} ".format(*result.band) + _unit(result)
+    band = "from {:.3g} to {:.3g} ".format(*result.band) + _unit(result)
     page.heading(name[0].upper() + name[1:])
     page.text(f"It measures {MEANINGS[measure.removeprefix('generalized_')]}. The values are estimates, not tests.")
     if result.is_eeg:

@@ -41,6 +41,7 @@ class VarResult:
     fdr: float
     backtest: Backtest | str
     groups: dict[str, str] | None
+    row_name: str
     warnings: list[str]
 
 
@@ -92,7 +93,9 @@ def analyse(
             backtest = str(error)
     history = history_of(dataset, fitted)
     groups = settings.get("groups")
-    return VarResult(model, history, forecast, level, series, assumptions, edges, fdr, backtest, groups, notes)
+    return VarResult(
+        model, history, forecast, level, series, assumptions, edges, fdr, backtest, groups, dataset.row_name, notes
+    )
 
 
 def _horizons(steps: int, n_times: int) -> list[int]:

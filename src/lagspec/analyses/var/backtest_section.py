@@ -18,7 +18,7 @@ DOMINANT_SHARE = 0.3
 MOST_NAMED_BARS = 40
 
 
-def show_backtest(page: Section, backtest: Backtest | str, has_exog: bool) -> dict[str, str]:
+def show_backtest(page: Section, backtest: Backtest | str, has_exog: bool, row_name: str) -> dict[str, str]:
     """Add the backtest, or the cause for which there is none. Return a sentence on each series' gain, by its name."""
     page.heading("Against plain baselines")
     if isinstance(backtest, str):
@@ -33,9 +33,9 @@ def show_backtest(page: Section, backtest: Backtest | str, has_exog: bool) -> di
     if has_exog:
         page.text("Each forecast was given the true exogenous values of its row.")
     if len(gains):
-        _findings(page, backtest, gains)
+        _findings(page, backtest, gains, row_name)
         caption = (
-            f"Each series' gain, {counted(backtest.horizon, 'row')} ahead. Dark bars are beyond chance, "
+            f"Each series' gain, {counted(backtest.horizon, row_name)} ahead. Dark bars are beyond chance, "
             f"by Diebold and Mariano's test at a false-discovery rate of {FDR:.0%}."
         )
         by_horizon = {horizon: backtest.at(horizon).gains() for horizon in backtest.all_errors}
@@ -52,25 +52,26 @@ def show_backtest(page: Section, backtest: Backtest | str, has_exog: bool) -> di
     return {row.Index: _own_gain(row.gain, row.beyond_chance) for row in gains.itertuples()}
 
 
-def _findings(page: Section, backtest: Backtest, gains: pd.DataFrame) -> None:
+def _findings(page: Section, backtest: Backtest, gains: pd.DataFrame, row_name: str) -> None:
     is_better = gains["gain"] > 0
+    verdict = _verdict(backtest, "autoregression (AR) of each series by itself", row_name)
     page.finding(
-        f"{_verdict(backtest, 'autoregression (AR) of each series by itself')} It is better for {is_better.sum()} of "
-        f"{len(gains)} series; beyond chance, it is better for {(is_better & gains['beyond_chance']).sum()} and worse "
-        f"for {(~is_better & gains['beyond_chance']).sum()}."
+        f"{verdict} It is better for {is_better.sum()} of {len(gains)} series. Too large to be chance are "
+        f"{(is_better & gains['beyond_chance']).sum()} of the gains and {(~is_better & gains['beyond_chance']).sum()} "
+        "of the losses."
     )
     for horizon in backtest.all_errors:
         if horizon != backtest.horizon and backtest.at(horizon).errors["var"].notna().any(axis=None):
-            page.finding(_verdict(backtest.at(horizon), "AR"))
+            page.finding(_verdict(backtest.at(horizon), "AR", row_name))
     for rival in ("mean", "last"):
         gain, p_value = backtest.overall_gain("var", rival)
         if gain < 0 and p_value < SIGNIFICANCE:
             page.finding(f"Simply taking {METHODS[rival]} does better than the VAR.")
 
 
-def _verdict(backtest: Backtest, rival: str) -> str:
+def _verdict(backtest: Backtest, rival: str, row_name: str) -> str:
     gain, p_value = backtest.overall_gain()
-    opening = f"{counted(backtest.horizon, 'row')} ahead, on rows that it had not seen, the VAR"
+    opening = f"{counted(backtest.horizon, row_name)} ahead, on rows that it had not seen, the VAR"
     if abs(gain) < NEGLIGIBLE_GAIN:
         return f"{opening} ties with the {rival}."
     size = f"its squared error is {_comparison(gain)} on average"
@@ -99,9 +100,14 @@ def _plot_gains(gains: pd.DataFrame) -> Figure:
     figure, (axes,) = panels(1, size=(np.clip(2 + len(gains) / 3, 4, 9), 3.2))
     colours = np.where(gains["gain"] > 0, COLOURS[0], COLOURS[1])
     opacities = np.where(gains["beyond_chance"], 1, 0.35)
-    axes.bar(places, 100 * gains["gain"], color=list(zip(colours, opacities, strict=True)))
-    axes.axhline(0, color="grey", linewidth=0.6)
-    axes.set(ylabel="gain on the AR (%)", xlabel=f"{len(gains)} series, best first", xticks=[])
     if len(gains) <= MOST_NAMED_BARS:
+        axes.bar(places, 100 * gains["gain"], color=list(zip(colours, opacities, strict=True)))
         axes.set_xticks(places, [plain(name, 14) for name in gains.index], rotation=90, fontsize=8)
+    else:  # one outline for each colour, as bars thinner than a pixel leave false gaps
+        for colour, opacity in sorted(set(zip(colours, opacities, strict=True))):
+            heights = 100 * gains["gain"].where((colours == colour) & (opacities == opacity), 0)
+            axes.stairs(heights, fill=True, color=colour, alpha=opacity, linewidth=0)
+        axes.set_xticks([])
+    axes.axhline(0, color="grey", linewidth=0.6)
+    axes.set(ylabel="gain on the AR (%)", xlabel=f"{len(gains)} series, best first")
     return figure

@@ -31,8 +31,8 @@ def section(result: VarResult) -> Section:
     stage("drawing the VAR")
     model = result.model
     page = begin_section("Vector autoregression", INTRODUCTION, model, result.warnings)
-    page.finding(_choice(model))
-    gains = show_backtest(page, result.backtest, has_exog=bool(result.assumptions))
+    page.finding(_choice(model, result.row_name))
+    gains = show_backtest(page, result.backtest, bool(result.assumptions), result.row_name)
     _forecasts(page, result, gains)
     page.heading("Network")
     page.text(
@@ -47,15 +47,15 @@ def section(result: VarResult) -> Section:
     return page
 
 
-def _choice(model: VAR) -> str:
+def _choice(model: VAR, row_name: str) -> str:
     n_series = len(model.names_)
     n_links = np.sum(model.coefs_.any(axis=0) & ~np.eye(n_series, dtype=bool))
-    sources = f"a series from {n_links / n_series:.3g} of the others on average"
+    sources = f"keeps {n_links:,} of the {n_series * (n_series - 1):,} possible links between series"
     if n_links == 0:
-        sources = "no series from another"
+        sources = "predicts no series from another"
     elif n_links == n_series * (n_series - 1):
-        sources = "every series from all the others"
-    text = f"The model looks back {counted(model.lags_, 'row')}, and predicts {sources}."
+        sources = "predicts every series from all the others"
+    text = f"The model looks back {counted(model.lags_, row_name)}, and {sources}."
     for line in model.summary().splitlines():
         if line.startswith("Chosen: "):
             text += f" {line.partition('. ')[0]}."  # without its gain in tuning, as the backtest is the fair one

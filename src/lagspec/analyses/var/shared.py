@@ -43,8 +43,9 @@ def show_edges(page: Section, edges: pd.DataFrame | str, fdr: float, noun: str) 
     if edges.empty:
         page.finding(f"No {noun} is found {rate}.")
     else:
+        meaning = " An arrow says that the first series' past helps to predict the second." if is_directed else ""
         surest = pairs_in_words(surest_pairs(edges), "→" if is_directed else "–")
-        page.finding(f"The tests find {counted(len(edges), noun)} {rate}. The surest: {surest}.")
+        page.finding(f"The tests find {counted(len(edges), noun)} {rate}. The surest: {surest}.{meaning}")
     page.text(
         f"{len(edges)} of {edges.attrs['n_tests']} tests pass. "
         f"On average, at most {fdr:.0%} of those that pass are expected to be false."

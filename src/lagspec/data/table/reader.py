@@ -163,7 +163,11 @@ def _interpret(table: Table, options: Options) -> pd.DataFrame:
         raise TableError(
             f"its {len(frame)} rows look like series, with time along them. Set layout to 'transposed' or 'wide'."
         )
-    frame.attrs = {"notes": table.notes, "codes": _codes(table), "dayfirst": clocks[0].dayfirst}
+    codes = _codes(table)
+    notes = table.notes
+    if codes:
+        notes = [*notes, "The row of transform codes was read as each series' code."]
+    frame.attrs = {"notes": notes, "codes": codes, "dayfirst": clocks[0].dayfirst}
     return frame
 
 

@@ -20,7 +20,8 @@ MOST_ROWS = 1000
 def glitches(values: np.ndarray, missing: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """The cells that are far off and leave no trace in the next row: Fox's (1972) additive outliers.
 
-    A real shock, however large, carries on into the series' next value, and is kept.
+    A real shock carries on into the series' next value, and is kept, unless it outweighs all the series' other news
+    together. A regression would bend every coefficient to fit that one row, and so spread it over all the others.
 
     Parameters
     ----------
@@ -42,7 +43,8 @@ def glitches(values: np.ndarray, missing: np.ndarray, starts: np.ndarray) -> np.
     following = np.roll(news, -1, axis=0)
     is_surprise = (np.abs(news) > SURPRISE * spread) & (spread > 0)
     is_undone = np.abs(following + persistence * news) < np.abs(following) - MISSED_ECHO * spread
-    return is_surprise & is_undone & (is_surprise.mean(axis=0) < COMMONEST) & (limit > 0)
+    is_overwhelming = 2 * np.square(news) > np.einsum("ti,ti->i", news, news)
+    return is_surprise & (is_undone | is_overwhelming) & (is_surprise.mean(axis=0) < COMMONEST) & (limit > 0)
 
 
 def bridge_gaps(values: np.ndarray, missing: np.ndarray, starts: np.ndarray) -> None:
