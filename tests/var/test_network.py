@@ -10,7 +10,7 @@ from scipy.special import chdtri, ndtri
 from scipy.stats import false_discovery_control, kstest
 from sklearn.metrics import roc_auc_score
 
-from lagspec import VAR, NetworkRefused, Sparse, VARProcess, group_network, read_series
+from lagspec import VAR, NetworkRefused, Sparse, group_network, read_series
 from lagspec.benchmarks.calibration import networks as designs
 from lagspec.benchmarks.calibration.scenario import run_scenario
 from lagspec.checks import DataWarning
@@ -326,14 +326,10 @@ def test_a_network_that_cannot_fit_in_memory_is_refused_at_once(rng, monkeypatch
         model.network()
 
 
-def test_one_overwhelming_row_makes_no_edges():
-    """As in FRED-MD, where money was redefined in the month after most series had their largest shock."""
-    n_found = []
-    for seed in range(5):
-        rng = np.random.default_rng(seed)
-        shocks = rng.standard_normal((200, 80)) + rng.standard_normal((200, 1))
-        shocks[150, 1:40] += rng.uniform(3, 15, 39)
-        shocks[151, 0] += 150
-        series = VARProcess(0.4 * np.eye(80)).run(shocks)
-        n_found.append(np.sum(VAR("sparse").fit(series).network()["target"] == 0))
-    assert sum(n_found) <= 1
+def test_the_redefinition_of_money_in_2020_makes_no_edges(mirror, tmp_path):
+    series = transform_series(
+        read_series(fetch_example("fred_md", tmp_path, mirror=str(mirror), offline=True)), "codes"
+    )
+    edges = VAR("sparse").fit(series).network()
+    assert len(edges) > 20
+    assert (edges["target"] == "M1SL").sum() <= 1
