@@ -1,13 +1,13 @@
 """Foreground masks from what a background leaves unexplained."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 
 from lagspec.kernels import kernel, thread_map
 from lagspec.robust.estimator import real_array
-from lagspec.robust.medians import batches, sorted_quantiles, spread_evenly
+from lagspec.robust.medians import sorted_quantiles, spread_evenly
 from lagspec.robust.shake import one_opencv_thread
 
 # The levels are set on so many frames. With fewer than the least, a pixel's own noise cannot be told.
@@ -43,7 +43,9 @@ SMALLEST_SIDE = 3
 STRONG = 2.5
 # Evidence is held in bytes, on which OpenCV is quickest. A residual at its level scores this.
 AT_LEVEL = 100
+# What one thread takes at a time
 FRAMES_PER_TASK = 32
+PIXELS_PER_TASK = 2000
 
 
 def foreground_masks(frames: np.ndarray, background: np.ndarray, *, coherent: bool = True) -> np.ndarray:
@@ -77,13 +79,16 @@ def foreground_masks(frames: np.ndarray, background: np.ndarray, *, coherent: bo
         noise_multiple = COHERENT_LEVEL * max(USUAL_WIDTH / width, 1) ** 0.5
     levels = _levels(frames, background, noise_multiple, by_pixel=coherent)
     factors = np.repeat(AT_LEVEL / levels.ravel(), frames.shape[3]).astype(np.float32)
-    masks = np.empty(frames.shape[:3], bool)
+    masks = np.zeros(frames.shape[:3], bool)
 
     def mark(first: int) -> None:
         for k in range(first, min(first + FRAMES_PER_TASK, len(frames))):
             scores = _scores(frames[k].ravel(), background[k].ravel(), factors)
             scores = _largest_colour(scores.reshape(frames.shape[1:]))
-            masks[k] = _coherent(scores, width) if coherent else scores >= AT_LEVEL
+            if coherent:
+                _fill(_objects(scores, width), _nearest_odd(CLOSING * width), masks[k])
+            else:
+                masks[k] = scores >= AT_LEVEL
 
     with one_opencv_thread():
         thread_map(mark, range(0, len(frames), FRAMES_PER_TASK))
@@ -144,13 +149,14 @@ def _noise_sizes(residuals: np.ndarray) -> np.ndarray:
 
     n_frames, height, width, n_colours = residuals.shape
     residuals = residuals.reshape(n_frames, -1, n_colours)
-    sizes = np.empty(height * width, np.float32)
-    for pixels in batches(len(sizes)):
-        series = np.ascontiguousarray(residuals[:, pixels[0] : pixels[-1] + 1].T).reshape(-1, n_frames)
+
+    def sizes_from(first: int) -> np.ndarray:
+        series = np.ascontiguousarray(residuals[:, first : first + PIXELS_PER_TASK].T).reshape(-1, n_frames)
         series -= _middles(series, [0.5])[:, None]
         distances = np.abs(series).reshape(n_colours, -1, n_frames).max(axis=0)
-        sizes[pixels] = _middles(distances, MIDDLE_LEVELS)
-    image = sizes.reshape(height, width)
+        return _middles(distances, MIDDLE_LEVELS)
+
+    image = np.concatenate(thread_map(sizes_from, range(0, height * width, PIXELS_PER_TASK))).reshape(height, width)
     return np.maximum(image, cv2.blur(image, (POOLED_SIDE, POOLED_SIDE)))
 
 
@@ -171,20 +177,35 @@ def _nearest_odd(number: float) -> int:
     return 2 * int(number / 2) + 1
 
 
-def _coherent(scores: np.ndarray, width: int) -> np.ndarray:
+def _objects(scores: np.ndarray, width: int) -> np.ndarray:
+    """Bytes that are 1 where a neighbourhood of this width scores high, or a small square very high."""
     import cv2
 
     _, clipped = cv2.threshold(scores, AT_LEVEL, 0, cv2.THRESH_TRUNC)
-    blurred = cv2.blur(clipped, (width, width))
-    strong = (scores >= round(STRONG * AT_LEVEL)).view(np.uint8)
-    mask = cv2.morphologyEx(strong, cv2.MORPH_OPEN, np.ones((SMALLEST_SIDE, SMALLEST_SIDE), np.uint8))
-    mask = np.maximum(mask, blurred > round(COHERENT_SHARE * AT_LEVEL))
-    gap = _nearest_odd(CLOSING * width)
-    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8))
+    _, broad = cv2.threshold(cv2.blur(clipped, (width, width)), round(COHERENT_SHARE * AT_LEVEL), 1, cv2.THRESH_BINARY)
+    _, strong = cv2.threshold(scores, round(STRONG * AT_LEVEL) - 1, 1, cv2.THRESH_BINARY)
+    return cv2.bitwise_or(broad, cv2.morphologyEx(strong, cv2.MORPH_OPEN, _square(SMALLEST_SIDE)))
+
+
+def _fill(objects: np.ndarray, gap: int, mask: np.ndarray) -> None:
+    """Draw the objects on a blank mask, with gaps of up to this width closed and holes filled."""
+    import cv2
+
+    left, top, width, height = cv2.boundingRect(objects)
+    if not width:
+        return
+    # A closing changes nothing that is further than the gap from every object.
+    box = np.s_[max(top - gap, 0) : top + height + gap, max(left - gap, 0) : left + width + gap]
+    closed = cv2.morphologyEx(objects[box], cv2.MORPH_CLOSE, _square(gap))
     # Whatever a flood from the border does not reach is an object, or a hole in one.
-    flooded = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
+    flooded = cv2.copyMakeBorder(closed, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
     cv2.floodFill(flooded, None, (0, 0), (2,))
-    return flooded[1:-1, 1:-1] != 2
+    np.not_equal(flooded[1:-1, 1:-1], 2, out=mask[box])
+
+
+@cache
+def _square(side: int) -> np.ndarray:
+    return np.ones((side, side), np.uint8)
 
 
 @kernel

@@ -57,8 +57,8 @@ def camera_shifts(frames: np.ndarray) -> np.ndarray | None:
     if frames.ndim not in (3, 4) or min(frames.shape[1:3]) < LEAST_SIDE:
         return None
     step = int((frames.shape[1] * frames.shape[2] / LARGEST_SIZE) ** 0.5) + 1
-    tried = np.array([_picture(frames[k], step) for k in spread_evenly(len(frames), N_TRIED)])
-    shifts = np.array([_shift(tried[0], picture) for picture in tried])
+    tried = thread_map(lambda k: _picture(frames[k], step), spread_evenly(len(frames), N_TRIED).tolist())
+    shifts = np.array(thread_map(lambda picture: _shift(tried[0], picture), tried))
     for picture, shift in zip(tried, shifts, strict=True):
         if not _moves_the_scene(tried[0], picture, shift):
             shift[:] = 0
