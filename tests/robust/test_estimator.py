@@ -1,4 +1,5 @@
 import tracemalloc
+import warnings
 
 import cvxpy as cp
 import numpy as np
@@ -6,10 +7,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from lagspec import LowRank, RobustPCA, Sparse
 from lagspec.benchmarks.calibration.recovery import RECOVERABLE, TOO_HARD, Design, recover
 from lagspec.papers.var.models import relative_error
+from lagspec.robust.medians import sample
 
 
 def corrupted(rng, shape=(500, 500), rank=10, size=20):
@@ -149,7 +152,64 @@ def test_a_component_that_the_sample_misses_is_found_in_the_whole(rng):
     noise = 0.01 * rng.standard_normal(truth.shape)
     weak = 0.0018 * np.outer(*rng.standard_normal((2, 900)))
     assert RobustPCA().fit(matrix + noise).rank_ == 3
-    assert RobustPCA().fit(matrix + noise + weak).rank_ == 4
+    with pytest.warns(ConvergenceWarning, match="no gap"):
+        assert RobustPCA().fit(matrix + noise + weak).rank_ == 4
+
+
+@pytest.mark.parametrize("shape", [(900, 800), (4000, 150), (150, 4000)])
+@pytest.mark.parametrize(("rank", "dtype"), [(1, "f8"), (25, "f8"), (12, "f4")])
+def test_a_large_matrix_is_recovered_from_its_samples(shape, rank, dtype, rng):
+    truth, matrix = corrupted(rng, shape, rank)
+    fit = RobustPCA().fit(matrix.astype(dtype))
+    assert (fit.rank_, fit.converged_, fit.gap_) == (rank, True, np.inf)
+    assert relative_error(fit.low_rank_, truth) < {"f8": 2e-7, "f4": 3e-6}[dtype]
+    assert_allclose(fit.sparse_, matrix - truth, atol=5e-3)
+
+
+def test_a_row_that_is_sound_only_in_the_sample_does_not_pass(rng):
+    _, matrix = corrupted(rng, (900, 900), 3)
+    unsampled = np.delete(np.arange(900), sample(900, 128))
+    matrix[unsampled[0], unsampled] = rng.uniform(-20, 20, len(unsampled))
+    with pytest.warns(ConvergenceWarning, match="too few sound"):
+        fit = RobustPCA().fit(matrix)
+    assert fit.lost_rows_.tolist() == [unsampled[0]]
+
+
+def test_threads_change_no_result(rng):
+    truth, matrix = corrupted(rng, (30_000, 100), 4)
+    with threadpool_limits(2):
+        assert relative_error(RobustPCA().fit(matrix).low_rank_, truth) < 1e-6
+
+
+@pytest.mark.parametrize("size", [100, 700])
+def test_levels_add_to_the_rank_only_outside_the_span_of_the_components(size, rng):
+    left, right = rng.standard_normal((2, size, 3))
+    for truth, rank in (((left + 100) @ right.T, 3), (left @ right.T + rng.standard_normal(size), 4)):
+        fit = RobustPCA().fit(truth)
+        assert fit.rank_ == np.linalg.matrix_rank(fit.low_rank_) == rank
+        assert relative_error(fit.low_rank_, truth) < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_columns_are_not_trapped_by_factors_that_are_mostly_zero(seed):
+    assert recover(RECOVERABLE["factors with 70% zeros"], np.random.default_rng(seed))["recovery"] == 1
+
+
+def test_a_low_rank_part_that_is_itself_sparse_is_not_silently_taken_for_outliers(rng):
+    left, right = np.abs(rng.standard_normal((2, 250, 5))) * (rng.random((2, 250, 5)) > 0.9)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fit = RobustPCA().fit(left @ right.T)
+    assert fit.rank_ > 0
+    assert fit.converged_ == (relative_error(fit.low_rank_, left @ right.T) < 1e-5)
+
+
+@pytest.mark.parametrize("n_columns", [12, 100])
+def test_components_that_fade_into_the_noise_converge_without_a_gap(n_columns, rng):
+    loadings = rng.standard_normal((n_columns, n_columns)) / np.arange(1, n_columns + 1)[:, None]
+    fit = RobustPCA().fit(rng.standard_normal((1500, n_columns)) @ loadings)
+    assert fit.converged_
+    assert 0.5 < fit.gap_ < 3
 
 
 def test_no_result_depends_on_a_columns_units_or_level(rng):

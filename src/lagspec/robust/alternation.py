@@ -10,28 +10,25 @@ exact or only noise is left.
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from lagspec.robust.components import Search, before_fitting, noise_edge, principal, standard_bases
 from lagspec.robust.medians import middle
-from lagspec.robust.problem import Factors
+from lagspec.robust.problem import EXACT_MARGIN, Factors
 from lagspec.robust.residuals import CUT, Residuals, Scales
-from lagspec.robust.steps import step_columns, step_rows
+from lagspec.robust.steps import move_between, step_columns, step_rows
 
 # A fit is still when a sweep moves it by this share of the error that the noise gives it anyway,
 STILL_MOVE = 0.05
 # and its rank has held for so many sweeps.
 STEADY_SWEEPS = 3
+# On real panels the fit can drift for ever. So that share grows by as much with every so many sweeps that gain nothing.
+IDLE_SWEEPS = 5
 # A scale has made progress when it falls to this share.
 PROGRESS = 0.9
 # A row or column lags when its scale is this many times that of the others.
 LAGGING = 3
-# A fit is exact when most columns have met their goals, and every row and column is within this multiple of its own.
-EXACT_MARGIN = 10
-# A residual is then an outlier from this multiple of its goal.
-LEAST_OUTLIER = 100
 # While the scale falls to this share or less in a sweep, no component can be missing, and none is looked for.
 FAST = 0.4
 # Each row gets its own Gram matrix once moves shrink to no less than this share,
@@ -40,6 +37,8 @@ SLOW = 0.6
 MOSTLY_OBSERVED = 0.7
 # With so few components, the rows' own Gram matrices cost less than the sweeps that they save.
 FEW_COMPONENTS = 12
+# In a row of so many entries they differ too little from the shared one for that.
+MANY_ENTRIES = 600
 # With more components than this they cost ten sweeps each, unless the scale is under this share of a column's spread.
 MANY_COMPONENTS = 40
 NEARLY_NOISELESS = 1e-3
@@ -67,10 +66,10 @@ class Plan:
         No column's scale starts below these. They then fall, so that at first even large residuals are trusted.
     patience : int
         The run gives up after so many sweeps without progress.
-    stops_when_full : bool
-        Whether it also gives up on reaching the largest rank.
-    only : {"rows", "columns"}, optional
-        Fit only these factors, at the rank given.
+    is_start : bool
+        A start gives up on reaching the largest rank, and does not wait for the rows and columns that lag.
+    likely_rank : float
+        A guess, which sets the width of the first search for components.
     """
 
     largest_share: float = 0.4
@@ -78,8 +77,8 @@ class Plan:
     cut: float = CUT
     first_scales: np.ndarray | float = 0.0
     patience: int = 30
-    stops_when_full: bool = False
-    only: Literal["rows", "columns"] | None = None
+    is_start: bool = False
+    likely_rank: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -144,9 +143,9 @@ def alternate(residuals: Residuals, factors: Factors, plan: Plan, budget: Budget
         is_exact = run.is_exact()
         has_settled = is_exact or run.is_still()
         is_full = run.factors.n_components >= run.most_components
-        gives_up = run.n_idle > plan.patience or (plan.stops_when_full and is_full)
+        gives_up = run.n_idle > plan.patience or (plan.is_start and is_full)
         if has_settled or gives_up or not budget.take():
-            is_noisy = run.distance_from_goals() > EXACT_MARGIN
+            is_noisy = run.distance > EXACT_MARGIN
             has_settled = has_settled or (gives_up and not is_noisy)
             return Fit(run.factors, residuals.scales, is_exact, is_noisy, has_settled)
         run.sweep()
@@ -155,21 +154,26 @@ def alternate(residuals: Residuals, factors: Factors, plan: Plan, budget: Budget
 class _Run:
     """The state that sweeps hand on.
 
-    `level` is the scale that the run has reached, and `before` the scales of a sweep earlier. `move` is the last
-    sweep's change of the fit, in standard errors for each parameter. `n_steady` counts the sweeps since the rank
-    changed, and `n_idle` those since the level or the rank set a record.
+    `level` is the scale that the run has reached, and `before` the scales of a sweep earlier. `distance` is the median
+    column's scale over its goal, which is 1 once the goal is met. `move` is the last sweep's change of the fit, in
+    standard errors for each parameter; it is not measured while the scale falls fast. `n_steady` counts the sweeps
+    since the rank changed, and `n_idle` those since the level or the rank set a record.
     """
 
     def __init__(self, residuals: Residuals, factors: Factors, plan: Plan) -> None:
         problem = residuals.problem
         self.residuals = residuals
         self.factors = factors
+        self.factors_before: Factors | None = None
         self.plan = plan
         self.most_components = min(problem.most_components(plan.largest_share), plan.most_components)
-        self.search = Search(len(problem.matrix))
-        self.needs_own_grams = problem.n_observed < MOSTLY_OBSERVED * problem.matrix.size
+        self.search = Search(problem.matrix.shape, plan.likely_rank)
+        self.needs_own_grams = problem.observed_share < MOSTLY_OBSERVED
         self.least_scales = np.atleast_1d(plan.first_scales)
+        self.is_annealing = bool(self.least_scales.any())
+        self.least_goal = float(problem.goals.min())
         self.before = residuals.scales
+        self.distance = np.inf
         self.level = np.inf
         self.best_level = np.inf
         self.most_reached = 0
@@ -181,29 +185,32 @@ class _Run:
     def measure(self) -> None:
         self.before = self.residuals.scales
         self.residuals.update(self.factors)
-        self.residuals.measure(self.factors, self.least_scales, self.plan.only)
-        self.level = max(self.residuals.scales.typical, middle(self.least_scales), self.residuals.problem.goals.min())
-        self.n_idle += 1
+        self.residuals.measure(self.factors, self.least_scales)
         scales = self.residuals.scales
+        self.distance = middle(scales.columns / self.residuals.problem.goals)
+        self.level = max(scales.typical, self.least_goal)
+        if self.is_annealing:
+            self.level = max(self.level, middle(self.least_scales))
+        self.n_idle += 1
         reached = self.level * middle(scales.rows)
         if reached < PROGRESS * self.best_level or self.factors.n_components > self.most_reached:
             self.best_level = min(reached, self.best_level)
             self.most_reached = max(self.factors.n_components, self.most_reached)
             self.n_idle = 0
 
-    def distance_from_goals(self) -> float:
-        """The median column's scale over its goal, which is 1 once the goal is met."""
-        return middle(self.residuals.scales.columns / self.residuals.problem.goals)
-
     def is_exact(self) -> bool:
         scales = self.residuals.scales
-        columns_are = (scales.columns <= EXACT_MARGIN * self.residuals.problem.goals).all()
-        rows_are = (scales.rows <= EXACT_MARGIN * self.residuals.row_sizes).all()
-        return bool(columns_are and rows_are) and self.distance_from_goals() <= 1
+        problem = self.residuals.problem
+        if self.distance > 1:
+            return False
+        columns_are = (scales.columns <= EXACT_MARGIN * problem.goals).all()
+        rows_are = (scales.rows <= EXACT_MARGIN * problem.row_sizes).all()
+        return self.plan.is_start or bool(columns_are and rows_are)
 
     def is_still(self) -> bool:
         scales = self.residuals.scales
-        if self.least_scales.any() or self.n_steady < STEADY_SWEEPS or self.move > STILL_MOVE:
+        still_move = STILL_MOVE * max(self.n_idle / IDLE_SWEEPS, 1)
+        if self.is_annealing or self.n_steady < STEADY_SWEEPS or self.move > still_move:
             return False
         # One lagging row or column adds little to the move, so it is waited for while it catches up.
         before = self.before
@@ -214,58 +221,63 @@ class _Run:
     def sweep(self) -> None:
         self.residuals.weigh(self.plan.cut)
         n_components = self.factors.n_components
-        is_closing_in = self.n_steady > 0 and self.residuals.scales.typical < FAST * self.before.typical
-        if self.plan.only is None and not is_closing_in:
+        # New components lower the scale too, so after those it must fall twice as far.
+        fall = FAST if self.n_steady else FAST**2
+        is_closing_in = self.factors_before is not None and self.residuals.scales.typical < fall * self.before.typical
+        # Choosing the components turns them, so the last move lends momentum only while they are left alone.
+        before = self.factors_before
+        if not is_closing_in:
+            before = None
             self._choose_components()
         self.n_steady += 1
-        if self.factors.n_components == n_components:
-            self._anneal()
-        else:
+        if self.factors.n_components != n_components:
             self.n_steady = 0
-            self._reweigh()
+            self.residuals.weigh(self.plan.cut, self.factors)
+        elif self.is_annealing:
+            self._anneal()
 
-        own_grams = self.needs_own_grams or self.factors.n_components <= FEW_COMPONENTS
-        row_squares = 0.0
-        column_squares = 0.0
-        if self.plan.only != "columns" and self.factors.n_components:
-            self.factors, row_squares = step_rows(self.residuals, self.factors, own_grams)
-            if self.plan.only is None:
-                self._reweigh()
-        if self.plan.only != "rows":
-            self.factors, column_squares = step_columns(self.residuals, self.factors, own_grams)
+        n_rows, n_columns = self.residuals.values.shape
+        self.factors_before = self.factors
+        if self.factors.n_components:
+            self.factors = step_rows(self.residuals, self.factors, self._has_own_grams(n_columns), before)
+            self.residuals.weigh(self.plan.cut, self.factors)
+        self.factors = step_columns(self.residuals, self.factors, self._has_own_grams(n_rows), before)
         earlier_move = self.move
-        self.move = ((row_squares + column_squares) / self.factors.n_parameters) ** 0.5
-        if self.n_steady >= STEADY_SWEEPS and self._is_slow(earlier_move):
+        self.move = np.inf
+        if not is_closing_in:
+            self.move = move_between(self.factors_before, self.factors, self.residuals)
+        if self.n_steady >= STEADY_SWEEPS and (self._is_slow(earlier_move) or self._leaves_some_behind()):
             self.needs_own_grams = True
+
+    def _has_own_grams(self, n_entries: int) -> bool:
+        """Whether rows, or columns, of this length take exact steps."""
+        return self.needs_own_grams or (self.factors.n_components <= FEW_COMPONENTS and n_entries < MANY_ENTRIES)
 
     def _anneal(self) -> None:
         """Lower the least scales, and lift them once most lie under the residuals' own."""
         self.least_scales = ANNEALING * self.least_scales
         if self.move < STILL_MOVE:
             self.least_scales *= ANNEALING**2
-        own_scale = max(self.residuals.scales.typical, self.residuals.problem.goals.min())
+        own_scale = max(self.residuals.scales.typical, self.least_goal)
         if middle(self.least_scales) < ANNEALED * own_scale:
             self.least_scales = np.zeros(1)
+            self.is_annealing = False
 
     def _is_slow(self, earlier_move: float) -> bool:
-        """Whether the fit as a whole, or its worst row or column, closes in too slowly."""
-        scales = self.residuals.scales
-        before = self.before
-        # With one side fixed, exact steps end the run as soon as the first sweeps have set the outliers aside.
-        if self.plan.only and self.factors.n_components <= MANY_COMPONENTS:
-            return True
+        """Whether the fit as a whole closes in too slowly."""
         # Noise hides what exact steps would gain, so with many components they are not worth their cost.
         is_affordable = self.factors.n_components <= MANY_COMPONENTS or self.level < NEARLY_NOISELESS
-        has_shrunk = self.move * _least(scales) <= SLOW * earlier_move * _least(before)
-        if is_affordable and self.move > STILL_MOVE and not has_shrunk:
-            return True
-        worst = scales.rows.max() * scales.columns.max()
-        is_nearly_done = self.plan.only is None and self.distance_from_goals() <= 1
-        return bool(is_nearly_done and worst > SLOW * before.rows.max() * before.columns.max())
+        if not is_affordable or not STILL_MOVE < self.move < np.inf:
+            return False
+        return self.move * _least(self.residuals.scales) > SLOW * earlier_move * _least(self.before)
 
-    def _reweigh(self) -> None:
-        self.residuals.update(self.factors)
-        self.residuals.weigh(self.plan.cut)
+    def _leaves_some_behind(self) -> bool:
+        """Whether most columns have met their goals, while the worst row or column closes in too slowly."""
+        scales = self.residuals.scales
+        before = self.before
+        if self.distance > 1:
+            return False
+        return bool(scales.rows.max() * scales.columns.max() > SLOW * before.rows.max() * before.columns.max())
 
     def _choose_components(self) -> None:
         """Drop the components that have faded into the noise, or else add those that stand out of the residuals."""
@@ -276,7 +288,7 @@ class _Run:
         row_energies = before_fitting(residuals.row_energies, left)
         column_energies = before_fitting(residuals.column_energies, right)
         edge = noise_edge(row_energies, column_energies)
-        if self.level <= residuals.problem.goals.min():
+        if self.level <= self.least_goal:
             # The scales are held at the goals, and what is small beside those does not count.
             edge = max(edge, noise_edge(residuals.row_weights, residuals.column_weights))
         n_kept = int(np.count_nonzero(values > FADED * edge))

@@ -1,20 +1,20 @@
 """The background of a video: a few images, mixed in proportions that change from frame to frame."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from tqdm import tqdm
 
-from lagspec.kernels import kernel, thread_map
+from lagspec.kernels import kernel, thread_map, threads_for
 from lagspec.memory import require_memory
 from lagspec.robust.alternation import Budget, Plan, alternate
 from lagspec.robust.components import principal
 from lagspec.robust.estimator import check_settings, real_array
 from lagspec.robust.medians import sample, size_quantiles, spread_evenly
 from lagspec.robust.problem import Factors, Problem
+from lagspec.robust.projection import regress
 from lagspec.robust.residuals import Residuals
 from lagspec.robust.shake import camera_shifts, moved, one_opencv_thread, within_bars
-from lagspec.robust.steps import step_columns
 
 # Changes of the background reach many pixels, so this many show them all.
 N_PIXELS = 512
@@ -92,7 +92,8 @@ def _fit(frames: np.ndarray, result: np.ndarray, tol: float, max_iter: int, prog
     """Write the background of a still camera's frames into `result`, which may be the frames' own array."""
     matrix = frames.reshape(len(frames), -1)
     background = result.reshape(matrix.shape)
-    proportions = _proportions(matrix, tol, max_iter)
+    with threads_for(len(matrix) * N_PIXELS * MOST_IMAGES):
+        proportions = _proportions(matrix, tol, max_iter)
     chosen = _telling_frames(proportions)
     images = np.empty((proportions.shape[1], matrix.shape[1]), np.result_type(matrix, np.float32))
     first_pixels = range(0, matrix.shape[1], PIXELS_PER_TASK)
@@ -118,7 +119,7 @@ def _fit(frames: np.ndarray, result: np.ndarray, tol: float, max_iter: int, prog
 
 def _proportions(matrix: np.ndarray, tol: float, max_iter: int) -> np.ndarray:
     """The proportion of each image in each frame, of shape (n_frames, n_images). The first is always 1."""
-    pixels = sample(np.arange(matrix.shape[1]), N_PIXELS)
+    pixels = sample(matrix.shape[1], N_PIXELS)
     problem = Problem.of(matrix.take(pixels, axis=1), tol)
     start = Factors.zero(problem.matrix.shape)
     if not problem.n_observed:
@@ -137,7 +138,7 @@ def _proportions(matrix: np.ndarray, tol: float, max_iter: int) -> np.ndarray:
 def _is_widespread(factors: Factors, k: int, residuals: Residuals) -> bool:
     """Whether image k changes the median pixel of the frames in which it is strongest. An object changes only a few."""
     rows = np.argsort(np.abs(factors.left[:, k]))[-N_STRONGEST:]
-    columns = residuals.telling_columns
+    columns = residuals.problem.telling_columns
     with_it = residuals.values[np.ix_(rows, columns)]
     without_it = with_it + np.outer(factors.left[rows, k], factors.right[columns, k])
     gains = size_quantiles(without_it, 0.5) > WIDESPREAD * size_quantiles(with_it, 0.5)
@@ -157,17 +158,19 @@ def _telling_frames(proportions: np.ndarray) -> np.ndarray:
 def _images(matrix: np.ndarray, proportions: np.ndarray, tol: float) -> np.ndarray:
     """Each pixel's robust regression on the proportions, of shape (n_images, n_pixels). Three steps suffice."""
     problem = Problem.of(np.ascontiguousarray(matrix), tol)
-    factors = Factors(proportions, np.zeros((matrix.shape[1], proportions.shape[1])))
+    coefs = np.zeros((matrix.shape[1], proportions.shape[1]))
     if problem.n_observed:
+        start = Factors(proportions, coefs)
         residuals = Residuals(problem)
+        residuals.update(start)
+        residuals.measure(start)
         # A frame in unusual light is far from every pixel's median, so in the first step it has a scale of its own.
-        for only in (None, "columns", "columns"):
-            residuals.update(factors)
-            residuals.measure(factors, only=only)
-            residuals.weigh(IMAGE_CUT)
-            factors, _ = step_columns(residuals, factors, own_grams=True)
-            residuals.scales = replace(residuals.scales, rows=residuals.row_sizes)
-    images = factors.right.T * problem.units
+        steps = partial(regress, predictors=proportions, cut=IMAGE_CUT, own_grams=True)
+        scales = residuals.scales
+        coefs = steps(residuals.values, row_scales=scales.rows, least_scales=scales.columns, most_steps=1)
+        residuals.update(Factors(proportions, coefs))
+        coefs += steps(residuals.values, row_scales=problem.row_sizes, least_scales=problem.goals, most_steps=2)
+    images = coefs.T * problem.units
     images[0] += problem.centres
     images[0, problem.column_counts == 0] = np.nan
     return images

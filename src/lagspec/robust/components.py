@@ -3,12 +3,14 @@
 import numpy as np
 
 from lagspec.optim.eigen import eigenpairs, subspace_step
-from lagspec.robust.problem import Factors
+from lagspec.robust.problem import EXACT_MARGIN, Factors, Problem
 from lagspec.robust.regression import orthonormal
 from lagspec.robust.residuals import Residuals, Scales
 
 # The directions in which the residuals are searched at first.
 LEAST_PROBES = 12
+# With a guess of the rank, they are this many for each component.
+SPARE_PROBES = 1.1
 # The search widens by this factor when more than this share of the probes have found a component.
 MOSTLY_FOUND = 0.85
 WIDENING = 4
@@ -46,10 +48,10 @@ def before_fitting(energies: np.ndarray, basis: np.ndarray) -> np.ndarray:
 class Search:
     """The search for components in the residuals, whose probes carry over from one sweep to the next."""
 
-    def __init__(self, n_rows: int) -> None:
+    def __init__(self, shape: tuple[int, ...], likely_rank: float) -> None:
         self.rng = np.random.default_rng(0)
-        self.probes = np.empty((n_rows, 0), np.float32)
-        self.n_probes = LEAST_PROBES
+        self.probes = np.empty((min(shape), 0), np.float32)
+        self.n_probes = max(int(SPARE_PROBES * likely_rank), LEAST_PROBES)
 
     def extend(
         self, factors: Factors, residuals: Residuals, bases: tuple[np.ndarray, np.ndarray], edge: float, room: int
@@ -73,15 +75,17 @@ class Search:
         Factors
         """
         scales = residuals.scales
-        pulls = residuals.values
-        left, right = (basis.astype(np.float32) for basis in bases)
+        # The probes lie along the matrix's shorter side.
+        is_tall = residuals.values.shape[0] > residuals.values.shape[1]
+        pulls = residuals.values.T if is_tall else residuals.values
+        short, long = (basis.astype(np.float32) for basis in (bases[::-1] if is_tall else bases))
 
         # What lies along the present components is for their own steps to remove.
         def across(vectors: np.ndarray) -> np.ndarray:
-            return _without(right, pulls.T @ _without(left, vectors))
+            return _without(long, pulls.T @ _without(short, vectors))
 
         def apply(vectors: np.ndarray) -> np.ndarray:
-            return _without(left, pulls @ across(vectors))
+            return _without(short, pulls @ across(vectors))
 
         n_probes = min(self.n_probes, min(pulls.shape) - factors.n_components)
         probes = self.probes[:, :n_probes]
@@ -97,8 +101,9 @@ class Search:
             self.n_probes = WIDENING * n_probes
         if not n_found:
             return factors
-        new_left = orthonormal(images[:, :n_found].astype(float))[0]
-        new_right = across(new_left.astype(pulls.dtype)) / residuals.column_weights.mean() * len(pulls)
+        new_short = orthonormal(images[:, :n_found].astype(float))[0]
+        new_long = across(new_short.astype(pulls.dtype)) * (pulls.size / residuals.row_weights.sum())
+        new_left, new_right = (new_long, new_short) if is_tall else (new_short, new_long)
         return Factors(
             np.hstack([factors.left, new_left * scales.rows[:, None]]),
             np.hstack([factors.right, new_right * scales.columns[:, None]]),
@@ -115,6 +120,8 @@ def principal(factors: Factors, scales: Scales) -> tuple[Factors, np.ndarray]:
     values : ndarray of shape (n_components,)
         The singular values, largest first.
     """
+    if not factors.n_components:
+        return factors, np.empty(0)
     weights = scales.rows**-2
     means = weights @ factors.left[:, 1:] / weights.sum()
     offsets = factors.right[:, 0] + factors.right[:, 1:] @ means
@@ -124,6 +131,12 @@ def principal(factors: Factors, scales: Scales) -> tuple[Factors, np.ndarray]:
     left = left @ left_turn * scales.rows[:, None]
     right = right @ (right_turn.T * values) * scales.columns[:, None]
     return Factors(np.column_stack([factors.left[:, 0], left]), np.column_stack([offsets, right])), values
+
+
+def without_negligible(factors: Factors, problem: Problem) -> Factors:
+    """The principal components, less those that are hardly above the tolerance and are left from the early sweeps."""
+    factors, values = principal(factors, Scales(problem.row_sizes, problem.goals, 0.0))
+    return factors.leading(int(np.count_nonzero(values > EXACT_MARGIN * problem.matrix.size**0.5)))
 
 
 def standard_bases(factors: Factors, scales: Scales, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -54,6 +54,10 @@ class RobustPCA(BaseEstimator):
         The rank of `low_rank_`.
     noise_ : float
         The standard deviation of the dense noise that belongs to neither part, in the median column.
+    gap_ : float
+        The weakest component's singular value over the largest that the noise has. Under about 3, as in most real
+        panels, the components fade into the noise, and `rank_` is no property of the data. It is infinite without
+        noise, zero without components, and NaN with a `structure`.
     converged_ : bool
         Whether the whole low-rank part was recovered, to within the noise. If not, a warning says why.
     lost_rows_, lost_columns_ : ndarray of int
@@ -109,6 +113,7 @@ class RobustPCA(BaseEstimator):
         self.sparse_ = split.sparse.reshape(array.shape)
         self.rank_ = split.rank
         self.noise_ = split.noise
+        self.gap_ = split.gap
         self.lost_rows_ = split.lost_rows
         self.lost_columns_ = split.lost_columns
         self.n_iter_ = split.n_iter
@@ -151,11 +156,11 @@ class RobustPCA(BaseEstimator):
         """The reasons not to trust the split. Where it is in doubt as a whole, single rows are beside the point."""
         if split.doubt:
             return [split.doubt]
-        lost = {"rows": self.index_[split.lost_rows], "columns": self.names_[split.lost_columns]}
+        lost = {"rows": (self.index_, split.lost_rows), "columns": (self.names_, split.lost_columns)}
         return [
-            f"the {kind} {some(labels)} have too few sound entries to be recovered (see lost_{kind}_)"
-            for kind, labels in lost.items()
-            if len(labels)
+            f"the {kind} {some(labels[positions])} have too few sound entries to be recovered (see lost_{kind}_)"
+            for kind, (labels, positions) in lost.items()
+            if len(positions)
         ]
 
     def _constrained(self, matrix: np.ndarray, tick: Callable[[], object]) -> Split:
@@ -179,7 +184,7 @@ class RobustPCA(BaseEstimator):
         low_rank[:, ~observed.any(axis=0)] = np.nan
         doubt = "" if solution.converged else f"it did not converge in {solution.n_iter} iterations"
         nothing = np.empty(0, int)
-        return Split(low_rank, sparse, rank, noise, solution.n_iter, doubt, nothing, nothing)
+        return Split(low_rank, sparse, rank, noise, np.nan, solution.n_iter, doubt, nothing, nothing)
 
 
 def check_settings(tol: Any, max_iter: Any) -> None:

@@ -1,4 +1,6 @@
-"""Medians and other quantiles of the rows of a matrix, from a sample of its columns."""
+"""Medians and other quantiles of many rows or columns at once, and the samples that they are taken on."""
+
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,20 +10,29 @@ from lagspec.kernels import kernel
 SAMPLE_SIZE = 256
 # A row with fewer observed entries than this in the sample is read whole.
 LEAST_SAMPLED = 64
-# The samples of so many rows are sorted at a time, which keeps their copies small.
-BATCH_SIZE = 2048
-# The float32 numbers in a line of the processor's cache
-CACHE_LINE = 16
+# Quantiles are found for so many columns at a time, whose samples stay in the cache.
+TILE_WIDTH = 512
+# The upper half of a positive float32, read as an integer, is a key that has the number's order and its value to 1%.
+KEY_BITS = 16
+NAN_KEY = 0x7FC0
+# The keys that the widest processors compare at once
+VECTOR_WIDTH = 32
 # The median absolute value of Gaussian noise, in standard deviations.
 GAUSSIAN_MEDIAN = 0.6745
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
-def sample(positions: np.ndarray, size: int = SAMPLE_SIZE) -> np.ndarray:
-    """At most `size` of the positions, in order. They are drawn at random, so that no period in the data can match."""
-    if len(positions) <= size:
-        return positions
-    return np.sort(np.random.default_rng(0).choice(positions, size, replace=False))
+@lru_cache
+def sample(n_positions: int, size: int = SAMPLE_SIZE) -> np.ndarray:
+    """At most `size` of the positions below `n_positions`, in order, drawn at random so that no period can match."""
+    positions = np.sort(np.random.default_rng(0).choice(n_positions, min(size, n_positions), replace=False))
+    positions.flags.writeable = False
+    return positions
+
+
+def sample_of(positions: np.ndarray, size: int = SAMPLE_SIZE) -> np.ndarray:
+    """At most `size` of the given positions, in order."""
+    return positions[sample(len(positions), size)]
 
 
 def spread_evenly(n_positions: int, size: int) -> np.ndarray:
@@ -60,77 +71,96 @@ def sorted_quantiles(ordered: np.ndarray, counts: np.ndarray, levels: np.ndarray
     return np.where(counts > 0, found, 0).astype(float)
 
 
-def size_quantiles(values: np.ndarray, level: float) -> np.ndarray:
-    """The same quantile of the absolute values in each row of a matrix, without its NaN. An empty row gives zero."""
+def size_quantiles(values: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
+    """A quantile of the absolute values in each row of a matrix, without its NaN. An empty row gives zero."""
     sizes = np.abs(values, order="C")
     sizes.sort(axis=1)
-    return sorted_quantiles(sizes, np.count_nonzero(sizes == sizes, axis=1), level)
+    return sorted_quantiles(sizes, np.count_nonzero(sizes == sizes, axis=1), levels)
 
 
-def row_quantiles(
-    residuals: np.ndarray, divisors: np.ndarray, sampled: np.ndarray, levels: np.ndarray, n_observed: np.ndarray
+def column_quantiles(
+    values: np.ndarray, divisors: np.ndarray, sampled: np.ndarray, levels: np.ndarray, n_observed: np.ndarray
 ) -> np.ndarray:
-    """A quantile of the absolute values in each row.
+    """A quantile of the absolute values in each column, to 1%.
 
     Parameters
     ----------
-    residuals : ndarray of shape (n_rows, n_columns)
+    values : ndarray of float32, of shape (n_rows, n_columns)
         NaN where an entry is missing.
-    divisors : ndarray of shape (n_columns,)
-        The scale of each column.
+    divisors : ndarray of shape (n_rows,)
+        The scale of each row.
     sampled : ndarray of int
-        The columns to read.
-    levels : ndarray of shape (n_rows,)
-        The share of each row's values that lie below the one wanted.
-    n_observed : ndarray of shape (n_rows,)
-        The entries of each row that are not missing.
+        The rows to read, fewer than 2¹⁵.
+    levels : ndarray of shape (n_columns,)
+        The share of each column's values that lie below the one wanted.
+    n_observed : ndarray of shape (n_columns,)
+        The entries of each column that are not missing.
 
     Returns
     -------
-    ndarray of shape (n_rows,)
+    ndarray of shape (n_columns,)
     """
-    factors = (1 / divisors).astype(residuals.dtype)
-    quantiles = np.empty(len(residuals))
-    for rows in batches(len(residuals)):
-        sizes, counts = _sizes(residuals, factors, rows, sampled)
-        sizes.sort(axis=1)
-        quantiles[rows] = sorted_quantiles(sizes, counts, levels[rows])
-        thin = rows[(counts < LEAST_SAMPLED) & (counts < n_observed[rows])]
-        if len(thin) and len(sampled) == SAMPLE_SIZE:
-            sizes, counts = _sizes(residuals, factors, thin, np.arange(len(divisors)))
-            sizes.sort(axis=1)
-            quantiles[thin] = sorted_quantiles(sizes, counts, levels[thin])
+    quantiles, thin = _bisect(values, divisors, sampled, levels, n_observed)
+    if len(thin) and len(sampled) > LEAST_SAMPLED:
+        quantiles[thin] = size_quantiles(values.T[thin] / divisors.astype(np.float32), levels[thin])
     return quantiles
 
 
-def batches(n_rows: int) -> list[np.ndarray]:
-    """The positions up to `n_rows`, a batch at a time."""
-    return [np.arange(first, min(first + BATCH_SIZE, n_rows)) for first in range(0, n_rows, BATCH_SIZE)]
+@kernel
+def _bisect(
+    values: np.ndarray, divisors: np.ndarray, rows: np.ndarray, levels: np.ndarray, totals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The quantiles, and the columns with too few of their `totals` in these rows.
+
+    Each bit of a quantile's key is settled by counting, which is quicker than a sort.
+    """
+    quantiles = np.empty(values.shape[1])
+    is_thin = np.empty(values.shape[1], np.bool_)
+    for first in range(0, values.shape[1], TILE_WIDTH):
+        width = min(TILE_WIDTH, values.shape[1] - first)
+        keys = _keys(values, divisors, rows, first, width)
+        counts = np.empty(keys.shape[1], np.int16)
+        _count_below(keys, np.full(len(counts), NAN_KEY, np.int16), counts)
+        positions = np.zeros(len(counts), np.int16)
+        for j in range(width):
+            positions[j] = min(levels[first + j] * counts[j], counts[j] - 1)
+            is_thin[first + j] = counts[j] < min(LEAST_SAMPLED, totals[first + j])
+        found = np.zeros(len(counts), np.int16)
+        for bit in range(KEY_BITS - 2, -1, -1):
+            step = np.int16(1 << bit)
+            for j in range(len(found)):
+                found[j] += step
+            _count_below(keys, found, counts)
+            for j in range(len(found)):
+                found[j] -= step * (counts[j] > positions[j])
+        for j in range(width):
+            quantiles[first + j] = np.int32(found[j] << KEY_BITS).view(np.float32)
+    return quantiles, np.flatnonzero(is_thin)
 
 
 @kernel
-def _sizes(
-    residuals: np.ndarray, factors: np.ndarray, rows: np.ndarray, columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The scaled absolute values in some rows and columns, and how many of each row's are not NaN."""
-    sizes = np.empty((len(rows), len(columns)), np.float32)
-    counts = np.empty(len(rows), np.int64)
-    if abs(residuals.strides[0]) < abs(residuals.strides[1]):
-        # The matrix is a transpose. Reading a few rows at a time uses all of each line that the cache fetches.
-        for first in range(0, len(rows), CACHE_LINE):
-            for k in range(len(columns)):
-                j = np.uint64(columns[k])
-                for i in range(first, min(first + CACHE_LINE, len(rows))):
-                    sizes[i, k] = abs(residuals[np.uint64(rows[i]), j] * factors[j])
-    else:
-        for i in range(len(rows)):
-            row = residuals[rows[i]]
-            for k in range(len(columns)):
-                j = np.uint64(columns[k])
-                sizes[i, k] = abs(row[j] * factors[j])
+def _keys(values: np.ndarray, divisors: np.ndarray, rows: np.ndarray, first: int, width: int) -> np.ndarray:
+    """The keys of the scaled sizes in some rows and a run of columns, padded with zeros to whole vectors."""
+    keys = np.zeros((len(rows), -(-width // VECTOR_WIDTH) * VECTOR_WIDTH), np.int16)
     for i in range(len(rows)):
-        count = 0
-        for k in range(len(columns)):
-            count += sizes[i, k] == sizes[i, k]
-        counts[i] = count
-    return sizes, counts
+        row = values[rows[i], first:]
+        factor = np.float32(1 / divisors[rows[i]])
+        for j in range(width):
+            keys[i, j] = np.float32(abs(row[j] * factor)).view(np.int32) >> KEY_BITS
+    return keys
+
+
+@kernel
+def _count_below(keys: np.ndarray, bounds: np.ndarray, counts: np.ndarray) -> None:
+    counts[:] = 0
+    # Eight rows at a time keep each count in a register, which halves the time.
+    n_grouped = len(keys) - len(keys) % 8
+    for first in range(0, n_grouped, 8):
+        for j in range(len(bounds)):
+            count = counts[j]
+            for i in range(8):
+                count += keys[first + i, j] < bounds[j]
+            counts[j] = count
+    for i in range(n_grouped, len(keys)):
+        for j in range(len(bounds)):
+            counts[j] += keys[i, j] < bounds[j]

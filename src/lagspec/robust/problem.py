@@ -1,19 +1,29 @@
 """A matrix in standard units, and the factors that are fitted to it."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
 from lagspec.kernels import kernel
-from lagspec.robust.medians import GAUSSIAN_MEDIAN, LEAST_SAMPLED, sample, sorted_quantiles
+from lagspec.robust.medians import GAUSSIAN_MEDIAN, LEAST_SAMPLED, sample, sample_of, size_quantiles
 
 # A column's unit is at least this share of its centre, so that rounding errors are not taken for its spread.
 LEAST_UNIT = 1e-6
 # Residuals are capped here, so that float32 holds them.
 HUGE = 1e30
+# A fit is exact when most columns have met their goals, and every row and column is within this multiple of its own.
+EXACT_MARGIN = 10
+# A residual is then an outlier from this multiple of its goal.
+LEAST_OUTLIER = 100
 # An exact entry may be off by so many rounding errors of its column's centre.
 ROUNDING_ERRORS = 4
+# A row may be this much larger than most before it is weighted down, lest it decide a component by itself.
+LARGE_ROW = 4
+# The first quartile of the absolute values of Gaussian noise, in standard deviations
+GAUSSIAN_QUARTILE = 0.32
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,10 @@ class Factors:
     def zero(cls, shape: tuple[int, ...]) -> Self:
         """No components and no offsets: each column is at its centre."""
         return cls(np.ones((shape[0], 1)), np.zeros((shape[1], 1)))
+
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> "Factors":
+        """The factors of some rows and columns."""
+        return Factors(self.left[rows], self.right[columns])
 
     def leading(self, n_components: int) -> "Factors":
         """The offsets and the first components."""
@@ -60,11 +74,13 @@ class Problem:
     matrix : ndarray of shape (n_rows, n_columns)
         Real numbers of any dtype in C order, with NaN where one is missing. It is never changed.
     centres, units : ndarray of shape (n_columns,)
-        Each column's median, and its spread about that.
+        Each column's median, and its spread about that, in the precision of the result.
     varies : ndarray of bool, of shape (n_columns,)
         False where most of a column is one number, as in a black bar. Such a column says nothing about the noise.
     goals : ndarray of shape (n_columns,)
         The residual, in standard units, at which a column is fitted exactly.
+    row_sizes : ndarray of shape (n_rows,)
+        The least scale of each row: 1, or more for a row of unusually large numbers.
     row_counts, column_counts : ndarray of int
         The observed entries of each row and of each column.
     """
@@ -74,71 +90,120 @@ class Problem:
     units: np.ndarray
     varies: np.ndarray
     goals: np.ndarray
+    row_sizes: np.ndarray
     row_counts: np.ndarray
     column_counts: np.ndarray
 
     @classmethod
     def of(cls, matrix: np.ndarray, tol: float) -> Self:
         """Find the standard units of a matrix, whose residuals count as zero under `tol` in those units."""
-        row_counts, column_counts = _counts(matrix)
-        sampled = matrix[sample(np.arange(len(matrix)))]
-        centres, units, varies = _locate(sampled)
-        n_sampled = _counts(sampled)[1]
+        row_counts, column_counts = count_observed(matrix)
+        centres, units, varies, n_sampled = _locate(matrix[sample(len(matrix))])
         thin = np.flatnonzero((n_sampled < column_counts) & ((n_sampled < LEAST_SAMPLED) | (units == 0)))
         if len(thin):
-            centres[thin], units[thin], varies[thin] = _locate(matrix[:, thin])
+            centres[thin], units[thin], varies[thin], _ = _locate(matrix[:, thin])
+        precision = np.finfo(units.dtype)
         units = np.maximum(units, LEAST_UNIT * np.abs(centres))
-        units[units == 0] = 1
-        rounding = ROUNDING_ERRORS * np.finfo(np.result_type(matrix, np.float32)).eps * np.abs(centres) / units
-        return cls(matrix, centres, units, varies, tol + rounding, row_counts, column_counts)
+        units[units < precision.tiny] = 1
+        goals = tol + ROUNDING_ERRORS * precision.eps * np.abs(centres / units, dtype=float)
+        problem = cls(matrix, centres, units, varies, goals, np.ones(len(matrix)), row_counts, column_counts)
+        return replace(problem, row_sizes=_row_sizes(problem))
 
     def part(self, rows: np.ndarray, columns: np.ndarray) -> "Problem":
         """Some rows and columns, in the same units."""
-        matrix = _take(self.matrix, rows, columns)
+        matrix = take(self.matrix, rows, columns)
         scales = (self.centres[columns], self.units[columns], self.varies[columns], self.goals[columns])
-        return Problem(matrix, *scales, *_counts(matrix))
+        return Problem(matrix, *scales, self.row_sizes[rows], *count_observed(matrix))
 
-    def standard(self, rows: np.ndarray, columns: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-        """The entries in some rows and columns, in standard units."""
-        entries: np.ndarray = np.zeros((len(rows), len(columns)), dtype)
-        raw = _take(self.matrix, rows, columns)
-        subtract(raw, self.centres[columns], 1 / self.units[columns], entries, entries)
+    def standard(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The entries in some rows and columns, in standard units and in the precision of the result."""
+        raw = take(self.matrix, rows, columns)
+        entries = np.empty(raw.shape, self.units.dtype)
+        subtract(raw, self.centres[columns], 1 / self.units[columns], np.zeros_like(entries), entries)
         return entries
 
     def most_components(self, share: float) -> int:
         """The most components whose parameters number no more than this share of the observed entries."""
-        n_rows, n_columns = self.matrix.shape
-        counts = _n_parameters(n_rows, n_columns, np.arange(1, min(n_rows, n_columns)))
-        return int(np.count_nonzero(counts <= share * self.n_observed))
+        shape = self.matrix.shape
+        return bisect_right(range(1, min(shape)), share * self.n_observed, key=partial(_n_parameters, *shape))
 
-    @property
+    @cached_property
+    def telling_columns(self) -> np.ndarray:
+        """The positions of the columns that vary, or of all if none does."""
+        return np.flatnonzero(self.varies | ~self.varies.any())
+
+    @cached_property
     def n_observed(self) -> int:
         """The entries that are not missing."""
         return int(self.row_counts.sum())
 
+    @property
+    def observed_share(self) -> float:
+        """The share of the entries that are not missing."""
+        return self.n_observed / self.matrix.size
 
-def _n_parameters(n_rows: int, n_columns: int, n_components: Any) -> Any:
+
+def _n_parameters(n_rows: int, n_columns: int, n_components: int) -> int:
     return n_columns + n_components * (n_rows + n_columns - n_components - 1)
 
 
-def _locate(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's median, the spread of the entries that differ from it, and whether those are the majority."""
+def _row_sizes(problem: Problem) -> np.ndarray:
+    """Outliers may fill half of a row, but only its own size can raise its first quartile."""
+    usual = LARGE_ROW * GAUSSIAN_QUARTILE
+    bounds = np.where(problem.varies, usual * problem.units, np.nan)
+    n_usual, _ = count_within(problem.matrix, problem.centres, problem.row_sizes, bounds)
+    large = np.flatnonzero(n_usual <= problem.row_counts / 4)
+    sizes = np.ones(len(problem.matrix))
+    if len(large):
+        quartiles = size_quantiles(problem.standard(large, sample_of(problem.telling_columns)), 0.25)
+        sizes[large] = np.maximum(quartiles / usual, 1)
+    return sizes
+
+
+def _locate(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's median, the spread of the entries that differ from it, whether those are most, and its count."""
     columns = np.array(matrix.T, np.result_type(matrix, np.float32), order="C")
     columns.sort(axis=1)
-    counts = np.count_nonzero(columns == columns, axis=1)
-    centres = sorted_quantiles(columns, counts, 0.5)
-    columns -= centres[:, None].astype(columns.dtype)
-    np.abs(columns, out=columns)
-    columns.sort(axis=1)
-    tied = np.count_nonzero(columns == 0, axis=1) / np.maximum(counts, 1)
-    # The lower of two middle values, since of two deviations one may be a gross error.
-    levels = (1 + tied) / 2 - 0.25 / np.maximum(counts, 1)
-    units = sorted_quantiles(columns, counts, levels) / GAUSSIAN_MEDIAN
-    return centres, units, (tied <= 0.5) & (units > 0)
+    return _locate_sorted(columns)
 
 
 @kernel
-def _take(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _locate_sorted(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    centres = np.zeros(len(columns), columns.dtype)
+    units = np.zeros(len(columns), columns.dtype)
+    varies = np.zeros(len(columns), np.bool_)
+    counts = np.zeros(len(columns), np.int64)
+    for j in range(len(columns)):
+        column = columns[j]
+        count = len(column)
+        while count and np.isnan(column[count - 1]):
+            count -= 1
+        if not count:
+            continue
+        centre = column[count // 2]
+        n_tied = 0
+        for i in range(count):
+            n_tied += column[i] == centre
+        # The lower of two middle deviations, since of two one may be a gross error.
+        span = min((count + n_tied - 1) // 2, count - 1)
+        # The entries nearest to the centre are neighbours. Bisection finds the first of them.
+        first = 0
+        last = count - 1 - span
+        while first < last:
+            trial = (first + last) // 2
+            if centre - column[trial] > column[trial + span + 1] - centre:
+                first = trial + 1
+            else:
+                last = trial
+        centres[j] = centre
+        units[j] = max(centre - column[first], column[first + span] - centre) / GAUSSIAN_MEDIAN
+        varies[j] = 2 * n_tied <= count
+        counts[j] = count
+    return centres, units, varies, counts
+
+
+@kernel
+def take(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """matrix[np.ix_(rows, columns)], several times as fast."""
     taken = np.empty((len(rows), len(columns)), matrix.dtype)
     for i in range(len(rows)):
@@ -153,21 +218,32 @@ def subtract(
     matrix: np.ndarray, centres: np.ndarray, inverse_units: np.ndarray, fitted: np.ndarray, residuals: np.ndarray
 ) -> None:
     """Set `residuals` to the matrix in standard units less `fitted`. Those beyond HUGE are set to it."""
+    huge = np.float32(HUGE)
     for i in range(matrix.shape[0]):
         for j in range(matrix.shape[1]):
             residual = (matrix[i, j] - centres[j]) * inverse_units[j] - fitted[i, j]
-            residuals[i, j] = HUGE if abs(residual) > HUGE else residual
+            residuals[i, j] = huge if abs(residual) > huge else residual
+
+
+def count_observed(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The entries of each row, and of each column, that are not NaN."""
+    zeros = np.zeros(matrix.shape[1], np.result_type(matrix, np.float32))
+    return count_within(matrix, zeros, np.ones(len(matrix)), zeros + np.inf)
 
 
 @kernel
-def _counts(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    row_counts = np.zeros(matrix.shape[0], np.int64)
-    column_counts = np.zeros(matrix.shape[1], np.int64)
+def count_within(
+    matrix: np.ndarray, centres: np.ndarray, row_bounds: np.ndarray, column_bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The entries of each row, and of each column, that lie within row_bounds[i] * column_bounds[j] of centres[j]."""
+    row_counts = np.zeros(matrix.shape[0], np.int32)
+    column_counts = np.zeros(matrix.shape[1], np.int32)
     for i in range(matrix.shape[0]):
-        count = 0
+        count = np.int32(0)
+        row_bound = np.float32(row_bounds[i])
         for j in range(matrix.shape[1]):
-            is_observed = matrix[i, j] == matrix[i, j]
-            count += is_observed
-            column_counts[j] += is_observed
+            is_within = abs(matrix[i, j] - centres[j]) <= row_bound * column_bounds[j]
+            count = np.int32(count + is_within)
+            column_counts[j] += is_within
         row_counts[i] = count
-    return row_counts, column_counts
+    return row_counts.astype(np.int64), column_counts.astype(np.int64)

@@ -2,20 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from lagspec.kernels import kernel, thread_map
-from lagspec.robust.medians import GAUSSIAN_MEDIAN, batches, middle, row_quantiles, sample, size_quantiles
-from lagspec.robust.problem import Factors, Problem, subtract
+from lagspec.robust.medians import GAUSSIAN_MEDIAN, column_quantiles, middle, sample, sample_of
+from lagspec.robust.problem import Factors, Problem, count_within, subtract
 
 # An entry this many standard deviations from the fit has no weight. Gaussian noise keeps over 90% of its information.
 CUT = 3.5
-# A row may be this much larger than most before it is weighted down, lest it decide a component by itself.
-LARGE_ROW = 4
-# The first quartile of the absolute values of Gaussian noise, in standard deviations
-GAUSSIAN_QUARTILE = 0.32
 # A scale from n residuals is taken as lower by this over √n, which is nearly two of its standard errors.
 CHANCE_EXCESS = 2
 # Residuals are found in float32 while their scale is above this, which is a thousand of its rounding errors.
@@ -69,8 +66,6 @@ class Residuals:
         After `weigh`, each row's and column's sum of `weights`, and of the squares of `values`.
     scales : Scales
         As `measure` left them.
-    row_sizes : ndarray of shape (n_rows,)
-        The least scale of each row: 1, or more for a row of unusually large numbers.
     """
 
     def __init__(self, problem: Problem, typical: float = 1.0) -> None:
@@ -82,38 +77,15 @@ class Residuals:
         self.row_energies = np.empty(n_rows)
         self.column_weights = np.empty(n_columns)
         self.column_energies = np.empty(n_columns)
-        self.telling_columns = np.flatnonzero(problem.varies)
-        if not len(self.telling_columns):
-            self.telling_columns = np.arange(n_columns)
-        self.sampled_rows = sample(np.arange(n_rows))
-        self.sampled_columns = sample(self.telling_columns)
-        height = max(STRIP_SIZE // n_columns, LEAST_STRIP_HEIGHT)
-        self.strips = [slice(first, first + height) for first in range(0, n_rows, height)]
-
-        # Outliers may fill half of a row, but only its own size can raise its first quartile.
-        quartiles = np.empty(n_rows)
-        for rows in batches(n_rows):
-            quartiles[rows] = size_quantiles(problem.standard(rows, self.sampled_columns, np.float32), 0.25)
-        self.row_sizes = np.maximum(quartiles / GAUSSIAN_QUARTILE / LARGE_ROW, 1)
-        self.scales = Scales(self.row_sizes, np.ones(n_columns), typical)
+        self.sampled_rows = sample(n_rows)
+        self.sampled_columns = sample_of(problem.telling_columns)
+        self.scales = Scales(problem.row_sizes, np.ones(n_columns), typical)
 
     def update(self, factors: Factors) -> None:
         """Set `values` to the residuals of these factors."""
-        problem = self.problem
-        is_single = np.result_type(problem.matrix, np.float32) == np.float32
-        dtype: type = np.float32
-        if self.scales.typical < SINGLE_PRECISION_SCALE and not is_single:
-            dtype = np.float64
-        left: np.ndarray = factors.left.astype(dtype)
-        right: np.ndarray = factors.right.T.astype(dtype)
-        inverse_units = 1 / problem.units
+        by_strip(self._updater(factors), self.values.shape)
 
-        def update_strip(rows: slice) -> None:
-            subtract(problem.matrix[rows], problem.centres, inverse_units, left[rows] @ right, self.values[rows])
-
-        self._by_strip(update_strip)
-
-    def measure(self, factors: Factors, least: np.ndarray | float = 0.0, only: str | None = None) -> None:
+    def measure(self, factors: Factors, least: np.ndarray | float = 0.0) -> None:
         """Set `scales` from the residuals that `update` left.
 
         Parameters
@@ -121,66 +93,103 @@ class Residuals:
         factors : Factors
         least : float or ndarray of shape (n_columns,)
             Lower bounds on the columns' scales.
-        only : {"rows", "columns"}, optional
-            Measure only these, and keep the others' scales.
         """
         problem = self.problem
-        rows = self.scales.rows
-        columns = self.scales.columns
-        typical = self.scales.typical
-        # A fit can zero as many residuals as it has parameters, so each median is taken among the others.
-        fitted_share = factors.n_parameters / problem.n_observed
-        if only != "rows":
-            shares = np.maximum((factors.n_components + 1) / np.maximum(problem.column_counts, 1), fitted_share)
-            columns = row_quantiles(self.values.T, rows, self.sampled_rows, (1 + shares) / 2, problem.column_counts)
-            columns /= GAUSSIAN_MEDIAN
-            # Likewise, each component can copy one column.
-            typical = middle(columns[self.telling_columns], factors.n_components)
-            columns = np.maximum(columns, np.maximum(problem.goals, np.maximum(typical, least)))
-        if only != "columns":
-            shares = np.maximum(factors.n_components / np.maximum(problem.row_counts, 1), fitted_share)
-            rows = row_quantiles(self.values, columns, self.sampled_columns, (1 + shares) / 2, problem.row_counts)
-            rows /= GAUSSIAN_MEDIAN
-            # A short row's scale is uncertain, and by chance would often be wide enough to hide an outlier.
-            rows /= 1 + CHANCE_EXCESS / np.sqrt(np.maximum(problem.row_counts - factors.n_components, 1))
+        row_levels, column_levels = median_levels(problem, factors)
+        columns = column_quantiles(
+            self.values, self.scales.rows, self.sampled_rows, column_levels, problem.column_counts
+        )
+        columns /= GAUSSIAN_MEDIAN
+        # Each component can copy one column, so the typical scale is taken among the others.
+        typical = middle(columns[problem.telling_columns], factors.n_components)
+        columns = np.maximum(columns, np.maximum(problem.goals, np.maximum(typical, least)))
+        rows = column_quantiles(self.values.T, columns, self.sampled_columns, row_levels, problem.row_counts)
+        # A short row's scale is uncertain, and by chance would often be wide enough to hide an outlier.
+        rows /= GAUSSIAN_MEDIAN * (
+            1 + CHANCE_EXCESS / np.sqrt(np.maximum(problem.row_counts - factors.n_components, 1))
+        )
         # Only the product of the two scales is determined. The columns carry what all rows share.
-        shared = 1.0
-        if only is None:
-            shared = max(middle(rows / self.row_sizes), 1)
-        self.scales = Scales(np.maximum(rows / shared, self.row_sizes), columns * shared, typical * shared)
+        shared = max(middle(rows / problem.row_sizes), 1)
+        self.scales = Scales(np.maximum(rows / shared, problem.row_sizes), columns * shared, typical * shared)
 
-    def weigh(self, cut: float = CUT) -> None:
-        """Set `weights`, which reach zero at `cut` scales, and turn `values` into weighted standard residuals."""
+    def count_within(self, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The residuals of each row, and of each column, within these bounds for a row of size 1."""
+        zeros = np.zeros(len(bounds), np.float32)
+        return count_within(self.values, zeros, self.problem.row_sizes, bounds.astype(np.float32))
+
+    def weigh(self, cut: float = CUT, factors: Factors | None = None) -> None:
+        """Set `weights`, and turn `values` into weighted standard residuals.
+
+        Parameters
+        ----------
+        cut : float
+            The distance, in scales, at which the weights reach zero.
+        factors : Factors, optional
+            Update to these first, in the same pass over the matrix.
+        """
         row_factors = (1 / self.scales.rows).astype(np.float32)
         column_factors = (1 / self.scales.columns).astype(np.float32)
+        update_strip = None if factors is None else self._updater(factors)
 
         def weigh_strip(rows: slice) -> np.ndarray:
-            arrays = (self.values[rows], self.weights[rows], self.row_weights[rows], self.row_energies[rows])
-            return _weigh(*arrays, row_factors[rows], column_factors, np.float32(cut))
+            if update_strip:
+                update_strip(rows)
+            row_sums, column_sums = weigh(self.values[rows], self.weights[rows], row_factors[rows], column_factors, cut)
+            self.row_weights[rows], self.row_energies[rows] = row_sums
+            return column_sums
 
-        sums = np.sum(self._by_strip(weigh_strip), axis=0, dtype=float)
-        self.column_weights, self.column_energies = sums
+        self.column_weights, self.column_energies = reduce(np.add, by_strip(weigh_strip, self.values.shape))
 
-    def _by_strip(self, function: Callable[[slice], Any]) -> list[Any]:
-        if self.values.size < LEAST_THREADED_SIZE:
-            return [function(rows) for rows in self.strips]
-        return thread_map(function, self.strips)
+    def _updater(self, factors: Factors) -> Callable[[slice], None]:
+        problem = self.problem
+        dtype = precision_for(problem, self.scales.typical)
+        left = factors.left.astype(dtype)
+        right = factors.right.T.astype(dtype, order="C")
+        inverse_units = 1 / problem.units
+
+        def update_strip(rows: slice) -> None:
+            subtract(problem.matrix[rows], problem.centres, inverse_units, left[rows] @ right, self.values[rows])
+
+        return update_strip
+
+
+def median_levels(problem: Problem, factors: Factors) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, and each column, the quantile that is the median of the residuals that the fit cannot zero."""
+    fitted_share = factors.n_parameters / problem.n_observed
+    row_shares = np.maximum(factors.n_components / np.maximum(problem.row_counts, 1), fitted_share)
+    column_shares = np.maximum((factors.n_components + 1) / np.maximum(problem.column_counts, 1), fitted_share)
+    return (1 + row_shares) / 2, (1 + column_shares) / 2
+
+
+def precision_for(problem: Problem, scale: float) -> np.dtype:
+    """The dtype in which residuals of this scale must be found."""
+    if scale < SINGLE_PRECISION_SCALE:
+        return problem.units.dtype
+    return np.dtype(np.float32)
+
+
+def by_strip(function: Callable[[slice], Any], shape: tuple[int, ...]) -> list[Any]:
+    """Call a function on each strip of the rows of a matrix of this shape, on several threads if it is large."""
+    height = max(STRIP_SIZE // shape[1], LEAST_STRIP_HEIGHT)
+    strips = [slice(first, first + height) for first in range(0, shape[0], height)]
+    if shape[0] * shape[1] < LEAST_THREADED_SIZE:
+        return [function(rows) for rows in strips]
+    return thread_map(function, strips)
 
 
 @kernel
-def _weigh(
-    values: np.ndarray,
-    weights: np.ndarray,
-    row_weights: np.ndarray,
-    row_energies: np.ndarray,
-    row_factors: np.ndarray,
-    column_factors: np.ndarray,
-    cut: np.float32,
-) -> np.ndarray:
-    """Weights (1 − (z / cut)⁴)² of the standard residuals z. Return the columns' sums of weights and of squares."""
+def weigh(
+    values: np.ndarray, weights: np.ndarray, row_factors: np.ndarray, column_factors: np.ndarray, cut: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Set `weights` to (1 − (z / cut)⁴)² for z = values * factors, and `values` to weights * z.
+
+    It returns the sums of the weights and of the squared values, stacked: first the rows', and then the columns'.
+    """
     zero = np.float32(0)
     one = np.float32(1)
-    inverse_square = one / (cut * cut)
+    bound = np.float32(cut)
+    inverse_square = one / (bound * bound)
+    row_sums = np.empty((2, values.shape[0]), np.float32)
     column_weights = np.zeros(values.shape[1], np.float32)
     column_energies = np.zeros(values.shape[1], np.float32)
     for i in range(values.shape[0]):
@@ -189,7 +198,7 @@ def _weigh(
         row_factor = row_factors[i]
         for j in range(values.shape[1]):
             standard = values[i, j] * row_factor * column_factors[j]
-            is_inside = abs(standard) < cut
+            is_inside = abs(standard) < bound
             standard = standard if is_inside else zero
             square = standard * standard * inverse_square
             root = one - square * square
@@ -201,6 +210,6 @@ def _weigh(
             energy += pull * pull
             column_weights[j] += weight
             column_energies[j] += pull * pull
-        row_weights[i] = total
-        row_energies[i] = energy
-    return np.stack((column_weights, column_energies))
+        row_sums[0, i] = total
+        row_sums[1, i] = energy
+    return row_sums, np.stack((column_weights, column_energies))

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lagspec.optim.eigen import largest_eigenvalue
-from lagspec.robust.alternation import EXACT_MARGIN, LEAST_OUTLIER, Budget, Fit, Plan, alternate
-from lagspec.robust.components import noise_edge, principal, without_unseen
-from lagspec.robust.medians import batches, sample, size_quantiles
-from lagspec.robust.problem import Factors, Problem
-from lagspec.robust.residuals import CUT, Residuals, Scales
-from lagspec.robust.start import sampled_start
+from lagspec.robust.alternation import Budget, Fit, Plan, alternate
+from lagspec.robust.components import LEAST_PROBES, without_negligible, without_unseen
+from lagspec.robust.medians import SAMPLE_SIZE, sample, size_quantiles
+from lagspec.robust.patterns import has_pattern, with_excess
+from lagspec.robust.problem import EXACT_MARGIN, LEAST_OUTLIER, Factors, Problem
+from lagspec.robust.residuals import CUT, Residuals, Scales, by_strip
+from lagspec.robust.start import SAMPLE_RATIO, SIDE_PER_COMPONENT
+from lagspec.robust.stragglers import free_trapped
 
 # The usual run. Outliers can be told from the pattern only while the entries well outnumber its parameters.
 WARY = Plan()
@@ -28,40 +29,92 @@ ROOMY_SHARE = 0.8
 NEXT_TO_NOTHING = 0.03
 # Of two fits, the better takes fewer numbers to write down. A parameter must save so many outliers.
 OUTLIERS_PER_PARAMETER = 2
+# On its way, a run may need this multiple of the components that it ends with.
+PASSING_COMPONENTS = 1.5
 
 
-def best_fit(problem: Problem, budget: Budget) -> tuple[Fit, Residuals]:
+def best_fit(residuals: Residuals, start: Factors, budget: Budget) -> Fit:
     """Fit a low-rank matrix to the entries that are not outliers.
 
     Parameters
     ----------
-    problem : Problem
+    residuals : Residuals
+        The problem and its work arrays. On return they hold the residuals of the result.
+    start : Factors
     budget : Budget
 
     Returns
     -------
-    fit : Fit
-    residuals : Residuals
-        The work arrays, which hold the residuals of that fit.
+    Fit
     """
-    start, typical = sampled_start(problem, budget)
-    residuals = Residuals(problem, typical)
+    problem = residuals.problem
     fit = _settle(residuals, start, WARY, budget)
     is_full = fit.factors.n_components >= problem.most_components(WARY.largest_share)
     if fit.is_noisy and not is_full:
         fit = _try_sceptical(residuals, fit, budget)
     lacks_room = is_full and not fit.is_exact
-    if lacks_room or not fit.has_settled or _has_patterned_outliers(residuals, fit):
+    if lacks_room or not fit.has_settled or _has_odd_outliers(residuals, fit):
         fit = _try_trusting(residuals, fit, lacks_room, budget)
-    return fit, residuals
+    return _try_freeing(residuals, fit, budget)
+
+
+def _has_odd_outliers(residuals: Residuals, fit: Fit) -> bool:
+    """Whether the outliers form a pattern, or crowd into some rows and columns of a matrix without noise."""
+    if has_pattern(residuals.values, fit.scales.rows, _cuts(residuals.problem, fit)):
+        return True
+    return not fit.is_noisy and all(len(positions) for positions in _crowded(residuals, fit))
+
+
+def _crowded(residuals: Residuals, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the rows, and of the columns, that have more outliers than chance would give them."""
+    problem = residuals.problem
+    row_counts, column_counts = residuals.count_within(_cuts(problem, fit))
+    return with_excess(row_counts, problem.row_counts), with_excess(column_counts, problem.column_counts)
+
+
+def _try_freeing(residuals: Residuals, fit: Fit, budget: Budget) -> Fit:
+    """Further runs, for as long as some rows or columns do better on another fit than their own."""
+    problem = residuals.problem
+    while fit.factors.n_components:
+        freed = free_trapped(problem, fit.factors, *_crowded(residuals, fit), _cuts(problem, fit))
+        if freed is None:
+            break
+        better = _better(residuals, fit, _settle(residuals, freed, WARY, budget))
+        _restore(residuals, better)
+        if better is fit:
+            break
+        fit = better
+    return fit
+
+
+def _cuts(problem: Problem, fit: Fit) -> np.ndarray:
+    """The residual from which an entry of each column is an outlier, in a row of scale 1."""
+    return CUT * np.maximum(fit.scales.columns, EXACT_MARGIN * problem.goals)
 
 
 def _try_sceptical(residuals: Residuals, fit: Fit, budget: Budget) -> Fit:
-    squeezed = alternate(residuals, fit.factors, SCEPTICAL, budget)
-    if squeezed.scales.typical < BREAKTHROUGH * fit.scales.typical:
-        fit = _better(residuals, fit, _settle(residuals, squeezed.factors, WARY, budget))
+    problem = residuals.problem
+    # Outliers that pass for noise are everywhere, so a sample shows whether the run is worth making.
+    side = max(SAMPLE_SIZE, SIDE_PER_COMPONENT * fit.factors.n_components)
+    rows = sample(len(problem.row_counts), side)
+    columns = sample(len(problem.column_counts), side)
+    if SAMPLE_RATIO * len(rows) * len(columns) <= problem.matrix.size:
+        part = problem.part(rows, columns)
+        if part.n_observed and not _squeezed(Residuals(part), fit.factors.part(rows, columns), fit, budget):
+            return fit
+    squeezed = _squeezed(residuals, fit.factors, fit, budget)
+    if squeezed:
+        fit = _better(residuals, fit, _settle(residuals, squeezed, WARY, budget))
     _restore(residuals, fit)
     return fit
+
+
+def _squeezed(residuals: Residuals, start: Factors, fit: Fit, budget: Budget) -> Factors | None:
+    """The factors of a sceptical run, if it leaves far less noise than the fit."""
+    squeezed = alternate(residuals, start, SCEPTICAL, budget)
+    if squeezed.scales.typical < BREAKTHROUGH * fit.scales.typical:
+        return squeezed.factors
+    return None
 
 
 def _try_trusting(residuals: Residuals, fit: Fit, lacks_room: bool, budget: Budget) -> Fit:
@@ -69,7 +122,9 @@ def _try_trusting(residuals: Residuals, fit: Fit, lacks_room: bool, budget: Budg
     plan = replace(TRUSTING, first_scales=_large_entries(problem, residuals.sampled_rows))
     if lacks_room:
         plan = replace(plan, largest_share=ROOMY_SHARE)
-    residuals.scales = replace(fit.scales, rows=residuals.row_sizes, typical=1.0)
+    if not fit.is_noisy:
+        plan = replace(plan, most_components=_most_that_could_win(residuals, fit))
+    residuals.scales = replace(fit.scales, rows=residuals.problem.row_sizes, typical=1.0)
     trusting = _settle(residuals, Factors.zero(problem.matrix.shape), plan, budget)
     is_modest = trusting.factors.n_components <= problem.most_components(WARY.largest_share)
     if is_modest or trusting.scales.typical < NEXT_TO_NOTHING * fit.scales.typical:
@@ -78,16 +133,24 @@ def _try_trusting(residuals: Residuals, fit: Fit, lacks_room: bool, budget: Budg
     return fit
 
 
+def _most_that_could_win(residuals: Residuals, fit: Fit) -> int:
+    """The components worth allowing a rival of a fit without noise: with more, no saving of outliers could pay."""
+    problem = residuals.problem
+    n_outliers = problem.n_observed - residuals.count_within(_cuts(problem, fit))[0].sum()
+    n_more = n_outliers / OUTLIERS_PER_PARAMETER / sum(problem.matrix.shape)
+    return int(PASSING_COMPONENTS * (fit.factors.n_components + n_more)) + LEAST_PROBES
+
+
 def _settle(residuals: Residuals, start: Factors, plan: Plan, budget: Budget) -> Fit:
     """A run, and further ones for as long as the fit does as well without some of its components."""
     n_iter = budget.n_iter
     fit = alternate(residuals, start, plan, budget)
     if budget.n_iter == n_iter:
-        return fit
+        # A run without sweeps has left no weights.
+        residuals.weigh()
+        _restore(residuals, fit)
     while fit.factors.n_components:
-        # Components that are hardly above the tolerance are left over from the early sweeps.
-        factors, values = principal(fit.factors, Scales(residuals.row_sizes, residuals.problem.goals, 0.0))
-        factors = factors.leading(int(np.count_nonzero(values > EXACT_MARGIN * residuals.values.size**0.5)))
+        factors = without_negligible(fit.factors, residuals.problem)
         # The last sweep's weights serve.
         factors = without_unseen(factors, fit.scales, residuals.weights)
         if factors.n_components == fit.factors.n_components:
@@ -106,15 +169,25 @@ def _better(residuals: Residuals, first: Fit, second: Fit) -> Fit:
     columns = np.minimum(first.scales.columns, second.scales.columns)
     columns = np.maximum(columns, LEAST_OUTLIER * residuals.problem.goals)
     typical = min(first.scales.typical, second.scales.typical)
-    residuals.scales = Scales(residuals.row_sizes, columns, typical)
+    residuals.scales = Scales(residuals.problem.row_sizes, columns, typical)
 
     def cost(fit: Fit) -> float:
-        residuals.update(fit.factors)
-        residuals.weigh()
-        return OUTLIERS_PER_PARAMETER * fit.factors.n_parameters - float(residuals.row_weights.sum())
+        residuals.weigh(factors=fit.factors)
+        return OUTLIERS_PER_PARAMETER * _parameters_in_use(fit.factors, residuals.scales) - float(
+            residuals.row_weights.sum()
+        )
 
     # The second is judged last, which leaves its weights in the work arrays.
     return min(first, second, key=cost)
+
+
+def _parameters_in_use(factors: Factors, scales: Scales) -> int:
+    """The components' free numbers, but for the rows and columns that the fit leaves at the columns' centres."""
+    left = factors.left / scales.rows[:, None]
+    right = factors.right / scales.columns[:, None]
+    n_rows = np.count_nonzero(np.vecdot(left @ (right.T @ right), left) > 1)
+    n_columns = np.count_nonzero(np.vecdot(right @ (left.T @ left), right) > 1)
+    return factors.n_components * max(int(n_rows + n_columns) - factors.n_components - 1, 1)
 
 
 def _restore(residuals: Residuals, fit: Fit) -> None:
@@ -122,21 +195,11 @@ def _restore(residuals: Residuals, fit: Fit) -> None:
     residuals.update(fit.factors)
 
 
-def _has_patterned_outliers(residuals: Residuals, fit: Fit) -> bool:
-    """Whether the signs of the outliers form a low-rank pattern that chance would not."""
-    rows = residuals.sampled_rows
-    columns = sample(np.arange(len(fit.scales.columns)))
-    values = residuals.values[np.ix_(rows, columns)]
-    scales = np.maximum(fit.scales.columns, EXACT_MARGIN * residuals.problem.goals)
-    cuts = CUT * np.outer(fit.scales.rows[rows], scales[columns])
-    signs = (values > cuts).astype(np.float32) - (values < -cuts)
-    # Outliers of one sign raise every column's mean, which is no reason to trust them.
-    signs -= signs.mean(axis=0)
-    squares = np.square(signs)
-    return largest_eigenvalue(signs.T @ signs) > noise_edge(squares.sum(axis=1), squares.sum(axis=0)) ** 2
-
-
 def _large_entries(problem: Problem, rows: np.ndarray) -> np.ndarray:
     """The size, in standard units, under which nearly all of each column's entries in these rows lie."""
-    sizes = [size_quantiles(problem.standard(rows, some).T, TRUSTED_QUANTILE) for some in batches(len(problem.units))]
-    return np.maximum(np.concatenate(sizes), 1)
+    columns = np.arange(len(problem.units))
+
+    def sizes(strip: slice) -> np.ndarray:
+        return size_quantiles(problem.standard(rows, columns[strip]).T, TRUSTED_QUANTILE)
+
+    return np.maximum(np.concatenate(by_strip(sizes, (len(columns), len(rows)))), 1)

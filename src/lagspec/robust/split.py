@@ -4,25 +4,30 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
 
-from lagspec.kernels import kernel, thread_map
-from lagspec.robust.alternation import LEAST_OUTLIER, Budget, Fit
+from lagspec.kernels import kernel
+from lagspec.robust.alternation import MOSTLY_OBSERVED, Budget, Fit
 from lagspec.robust.components import principal
+from lagspec.robust.parts import Parts, largest_noise
+from lagspec.robust.patterns import has_pattern, with_excess
 from lagspec.robust.problem import Problem
-from lagspec.robust.residuals import CUT, Residuals
+from lagspec.robust.residuals import CUT, Residuals, median_levels
 from lagspec.robust.search import best_fit
+from lagspec.robust.start import sampled_start
 from lagspec.robust.stragglers import recover_stragglers
 
 # The default tolerance. None is below so many rounding errors, which makes it 1e-6 in float32.
 TOLERANCE = 1e-7
 ROUNDING_ERRORS = 8
-# The chance that Gaussian noise alone gives any outlier in the whole matrix
-FALSE_ALARM = 0.01
-# A noisy split is clear if its weakest component is this many times the largest singular value of the noise,
+# A noisy split is clear if its weakest component is this many times the largest singular value of the noise.
 CLEAR_GAP = 3
-# or if its entries are this many times the noise, so that little depends on where the rank is cut.
-CLEAR_SIGNAL = 3
+# In real panels the components fade into the noise. So they do when outliers or gaps hide the rank, and then the fit is
+# wrong. It is believed if most entries are observed, no more than this share of those are outliers,
+FEW_OUTLIERS = 0.06
+# and the strongest component is this many times the noise, which leaves under a tenth of its vectors' energy to that.
+LEADING_GAP = 2
+# A fit without components must have levels of this many times the noise.
+CLEAR_LEVEL = 3
 # With fewer entries than this beyond the parameters, the noise itself is not known.
 LEAST_SPARE_ENTRIES = 10
 
@@ -37,6 +42,8 @@ class Split:
     rank : int
     noise : float
         The standard deviation of what is left, in the median column.
+    gap : float
+        The weakest component's singular value over the largest that the noise has. It is infinite without noise.
     n_iter : int
     doubt : str
         Why the split cannot be trusted as a whole, or nothing.
@@ -48,6 +55,7 @@ class Split:
     sparse: np.ndarray
     rank: int
     noise: float
+    gap: float
     n_iter: int
     doubt: str
     lost_rows: np.ndarray
@@ -94,79 +102,77 @@ def split_matrix(matrix: np.ndarray, tol: float | None, max_iter: int, tick: Cal
 
 def _split(problem: Problem, budget: Budget) -> Split:
     """Split a matrix that has some entry in every row and column."""
-    matrix = problem.matrix
-    fit, residuals = best_fit(problem, budget)
-    row_sizes = residuals.row_sizes
-    noises = _column_noises(residuals, fit)
-    strips = residuals.strips
+    start = sampled_start(problem, budget)
+    if start.is_exact:
+        parts = Parts.of(problem, start)
+        if _is_exact(problem, start, parts) and _has_random_outliers(problem, parts):
+            nothing = np.empty(0, int)
+            return Split(parts.low_rank, parts.sparse, parts.rank, 0.0, np.inf, budget.n_iter, "", nothing, nothing)
+        del parts
+
+    residuals = Residuals(problem, start.scales.typical)
+    fit = best_fit(residuals, start.factors, budget)
+    noises, n_sound = _column_noises(residuals, fit)
     del residuals
 
     doubt = ""
+    noise = 0.0
+    gap = np.inf
+    if fit.is_noisy:
+        gaps = principal(fit.factors, fit.scales)[1] / largest_noise(problem)
+        gap = float(gaps[-1]) if len(gaps) else 0.0
+        if problem.varies.any():
+            noise = float(np.median((noises * problem.units)[problem.varies]))
+        if not _is_clear(problem, fit, gaps, n_sound):
+            doubt = "no gap separates the low-rank part from the noise, so its rank and entries are only estimates"
     if not fit.has_settled:
         doubt = f"it did not converge in {budget.n_iter} iterations"
-    elif fit.is_noisy and not _is_clear(problem, fit):
-        doubt = "no gap separates the low-rank part from the noise, so its rank and entries are only estimates"
-    fit, lost_rows, lost_columns = recover_stragglers(problem, fit, row_sizes)
-
-    dtype = np.result_type(matrix, np.float32)
-    left, right = _in_given_units(problem, fit)
-    low_rank = left.astype(dtype) @ right.T.astype(dtype)
-    distance = -ndtri(FALSE_ALARM / 2 / problem.n_observed)
-    bounds = (
-        np.maximum(distance * np.maximum(noises, fit.scales.columns), LEAST_OUTLIER * problem.goals) * problem.units
-    )
-    sparse = np.empty_like(low_rank)
-    thread_map(lambda rows: _outliers(matrix[rows], low_rank[rows], row_sizes[rows], bounds, sparse[rows]), strips)
-
-    noise = 0.0
-    if fit.is_noisy and problem.varies.any():
-        noise = float(np.median((noises * problem.units)[problem.varies]))
-    return Split(low_rank, sparse, left.shape[1], noise, budget.n_iter, doubt, lost_rows, lost_columns)
+    fit, lost_rows, lost_columns = recover_stragglers(problem, fit)
+    parts = Parts.of(problem, fit, noises)
+    # A fit that is wrong wherever a rare component is at work would match most entries of such a matrix all the same.
+    is_mostly_constant = problem.varies.mean() < 0.5
+    if is_mostly_constant and not fit.is_noisy and not _has_random_outliers(problem, parts):
+        doubt = doubt or "most columns are mostly one number, and the outliers cannot be told from a rare pattern"
+    return Split(parts.low_rank, parts.sparse, parts.rank, noise, gap, budget.n_iter, doubt, lost_rows, lost_columns)
 
 
-def _column_noises(residuals: Residuals, fit: Fit) -> np.ndarray:
-    """Each column's noise, from its residuals inside the cut. Unlike the scales, outliers do not inflate it."""
+def _is_exact(problem: Problem, fit: Fit, parts: Parts) -> bool:
+    """Whether most entries of every row and column of the whole matrix bear a fit out."""
+    row_levels, column_levels = median_levels(problem, fit.factors)
+    rows_do = (parts.row_matches > row_levels * problem.row_counts).all()
+    return bool(rows_do and (parts.column_matches > column_levels * problem.column_counts).all())
+
+
+def _has_random_outliers(problem: Problem, parts: Parts) -> bool:
+    """Whether the outliers of an exact fit neither crowd into some rows or columns nor form a pattern."""
+    if len(with_excess(parts.row_matches, problem.row_counts)):
+        return False
+    if len(with_excess(parts.column_matches, problem.column_counts)):
+        return False
+    return not has_pattern(parts.sparse, problem.row_sizes, np.zeros(len(problem.units)))
+
+
+def _column_noises(residuals: Residuals, fit: Fit) -> tuple[np.ndarray, int]:
+    """Each column's noise, which unlike its scale only the residuals inside the cut decide, and the number of those."""
+    problem = residuals.problem
     if fit.is_exact:
-        return np.zeros(len(fit.scales.columns))
-    squares, counts = _inner_squares(residuals.values, residuals.row_sizes, CUT * fit.scales.columns)
-    free_share = max(1 - fit.factors.n_parameters / residuals.problem.n_observed, 1 / residuals.problem.n_observed)
-    return np.sqrt(squares / np.maximum(counts, 1) / free_share)
+        return np.zeros(len(fit.scales.columns)), problem.n_observed
+    squares, counts = _inner_squares(residuals.values, problem.row_sizes, CUT * fit.scales.columns)
+    free_share = max(1 - fit.factors.n_parameters / problem.n_observed, 1 / problem.n_observed)
+    return np.sqrt(squares / np.maximum(counts, 1) / free_share), int(counts.sum())
 
 
-def _is_clear(problem: Problem, fit: Fit) -> bool:
-    """Whether the low-rank part stands clear of the noise."""
+def _is_clear(problem: Problem, fit: Fit, gaps: np.ndarray, n_sound: int) -> bool:
+    """Whether a noisy fit can be believed. `gaps` are its singular values over the noise's largest."""
     if problem.n_observed - fit.factors.n_parameters < LEAST_SPARE_ENTRIES:
         return False
-    if not fit.factors.n_components:
+    if not len(gaps):
         levels = np.abs(problem.centres / problem.units + fit.factors.right[:, 0])
-        return bool(np.median(levels / fit.scales.columns) > CLEAR_SIGNAL)
-    _, values = principal(fit.factors, fit.scales)
-    signal = np.linalg.norm(values) / problem.matrix.size**0.5
-    return bool(values[-1] > CLEAR_GAP * _noise_edge(problem) or signal > CLEAR_SIGNAL)
-
-
-def _noise_edge(problem: Problem) -> float:
-    """The largest singular value that noise of scale 1 gives a fit to the observed entries."""
-    n_rows, n_columns = problem.matrix.shape
-    return (n_rows**0.5 + n_columns**0.5) * (problem.matrix.size / problem.n_observed) ** 0.5
-
-
-def _in_given_units(problem: Problem, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    """Factors of the low-rank part in the matrix's units. The offsets add to the rank unless noise could give them."""
-    factors = fit.factors
-    scales = fit.scales
-    right = factors.right.copy()
-    right[:, 0] += problem.centres / problem.units
-    left, left_root = np.linalg.qr(factors.left / scales.rows[:, None])
-    _, right_root = np.linalg.qr(right / scales.columns[:, None])
-    turn, values, _ = np.linalg.svd(left_root @ right_root.T, full_matrices=False)
-    edge = _noise_edge(problem) if fit.is_noisy else problem.matrix.size**0.5
-    rank = max(int(np.count_nonzero(values > edge)), factors.n_components)
-    turn = turn[:, :rank]
-    left = left @ turn * scales.rows[:, None]
-    right = right @ left_root.T @ turn * problem.units[:, None]
-    # Left vectors with entries near 1 leave the right ones in the range of the matrix's dtype.
-    return left * len(left) ** 0.5, right / len(left) ** 0.5
+        return bool(np.median(levels / fit.scales.columns) > CLEAR_LEVEL)
+    if gaps[-1] > CLEAR_GAP:
+        return True
+    has_few_outliers = n_sound >= (1 - FEW_OUTLIERS) * problem.n_observed
+    return bool(gaps[0] > LEADING_GAP and has_few_outliers and problem.observed_share >= MOSTLY_OBSERVED)
 
 
 @kernel
@@ -181,13 +187,3 @@ def _inner_squares(values: np.ndarray, row_sizes: np.ndarray, cuts: np.ndarray) 
                 squares[j] += value * value
                 counts[j] += 1
     return squares, counts
-
-
-@kernel
-def _outliers(
-    matrix: np.ndarray, low_rank: np.ndarray, row_sizes: np.ndarray, bounds: np.ndarray, sparse: np.ndarray
-) -> None:
-    for i in range(matrix.shape[0]):
-        for j in range(matrix.shape[1]):
-            residual = matrix[i, j] - low_rank[i, j]
-            sparse[i, j] = residual if abs(residual) > row_sizes[i] * bounds[j] else 0.0

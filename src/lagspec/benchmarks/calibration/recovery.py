@@ -78,7 +78,9 @@ def recover(design: Design, rng: Generator) -> dict[str, float]:
         least_error = NOISE * (n_parameters / (1 - design.errors) / (1 - design.missing)) ** 0.5
         is_right = np.linalg.norm(errors) <= NOISY_EXCESS * least_error
     else:
-        is_right = (errors <= EXACT * np.linalg.norm(truth, axis=0)).all()
+        sizes = np.linalg.norm(truth, axis=0)
+        # A column of zeros has no size of its own.
+        is_right = (errors <= EXACT * np.where(sizes > 0, sizes, sizes.mean())).all()
     return {"recovery": float(is_right and fit.converged_), "silent failure": float(fit.converged_ and not is_right)}
 
 
@@ -98,6 +100,11 @@ def _own_levels(matrix: np.ndarray, rng: Generator) -> np.ndarray:
 
 def _heavy_factors(matrix: np.ndarray, rng: Generator) -> np.ndarray:
     return rng.standard_t(2, (len(matrix), 5)) @ rng.standard_t(2, (5, matrix.shape[1]))
+
+
+def _sparse_factors(matrix: np.ndarray, rng: Generator, rank: int = 3, zeros: float = 0.7) -> np.ndarray:
+    left, right = (np.abs(rng.standard_normal((n, rank))) * (rng.random((n, rank)) > zeros) for n in matrix.shape)
+    return left @ right.T
 
 
 def _three_communities(matrix: np.ndarray, rng: Generator) -> np.ndarray:
@@ -163,18 +170,23 @@ RECOVERABLE = {
     "2000 × 12, clean, rank 6": Design((2000, 12), 6),
     "condition number 1e5, 20% errors": Design((300, 300), 8, 0.2, condition=1e5),
     "heavy-tailed factors": Design((300, 200), 5, 0.1, reshape=_heavy_factors),
+    "factors with 70% zeros": Design((300, 200), 3, 0.05, reshape=_sparse_factors),
     "three separate communities": Design((150, 150), 1, reshape=_three_communities),
     "30% of entries off by +5": Design((300, 300), 5, damage=_same_error),
     "30% of entries set to zero": Design((300, 200), 5, damage=_dropouts),
     "a 90 × 90 block of errors": Design((300, 300), 5, 0.05, damage=_block),
     "sensors stuck for a quarter of the time": Design((400, 100), 3, damage=_stuck_sensors),
     "Gaussian noise, 20% errors": Design((300, 200), 5, 0.2, damage=_gaussian_noise, is_noisy=True),
+    "800 × 800, 30% of entries off by +5": Design((800, 800), 5, damage=_same_error),
+    "800 × 800, 50% missing, 10% errors": Design((800, 800), 8, 0.1, 0.5),
+    "800 × 800, condition number 1000, 10% errors": Design((800, 800), 20, 0.1, condition=1e3),
     "Cauchy noise": Design((300, 200), 5, damage=_cauchy_noise, is_noisy=True),
 }
 # Here most fits fail, and must say so.
 TOO_HARD = {
     "60% errors": Design((200, 200), 5, 0.6),
     "200 × 200, rank 60, 20% errors": Design((200, 200), 60, 0.2),
+    "200 × 200, rank 60, condition number 100, 30% errors": Design((200, 200), 60, 0.3, condition=100),
     "95% missing": Design((300, 100), 3, missing=0.95),
     "2000 × 12, 15% errors": Design((2000, 12), 3, 0.15),
 }
