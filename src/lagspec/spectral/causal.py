@@ -152,8 +152,11 @@ def _alternate(covariances: np.ndarray, weights: np.ndarray, n_rounds: int) -> t
         if explained - previous <= TOLERANCE * explained:
             break
         # The normal equations for A are Σₖ Γₖ A Pₖ = Σₕ Γₕᴴ Bₕ, with Pₖ = Σₕ Bₕᴴ Bₕ₊ₖ.
-        overlaps = [np.tensordot(taps[: n_lags - k].conj(), taps[k:], ([0, 1], [0, 1])) for k in range(n_lags)]
-        both_ways = np.concatenate([adjoint(np.array(overlaps))[:0:-1], overlaps])
+        stacked = taps.reshape(-1, n_components)
+        overlaps = np.array(
+            [adjoint(stacked[: (n_lags - k) * n_series]) @ stacked[k * n_series :] for k in range(n_lags)]
+        )
+        both_ways = np.concatenate([adjoint(overlaps[:0:-1]), overlaps])
         system = np.tensordot(two_sided, both_ways, (0, 0)).transpose(0, 3, 1, 2)
         target = np.sum(adjoint(covariances) @ taps, axis=0)
         solution = _solve(system.reshape(target.size, target.size), target.reshape(-1, 1))

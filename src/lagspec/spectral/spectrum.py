@@ -312,10 +312,16 @@ def _covariances_by_transform(x: np.ndarray, cutoff: int) -> np.ndarray:
     for first in range(0, n_times, step):
         n_segments = math.ceil(min(step, n_times - first) / length)
         rows = x[first : first + (n_segments + 1) * length]
-        rows = np.pad(rows, ((0, (n_segments + 1) * length - len(rows)), (0, 0)))
-        segments = fourier_transform(rows.reshape(-1, length, n_series).transpose(1, 0, 2), 2 * length)
-        with_next = segments[:, :-1] + alternating[: len(segments)] * segments[:, 1:]
-        cross_spectra += with_next.transpose(0, 2, 1) @ segments[:, :-1].conj()
+        n_whole, n_left_over = divmod(len(rows), length)
+        padded = np.zeros((2 * length, n_segments + 1, n_series), x.dtype)
+        padded[:length, :n_whole] = rows[: n_whole * length].reshape(n_whole, length, n_series).transpose(1, 0, 2)
+        if n_left_over:
+            padded[:n_left_over, n_whole] = rows[n_whole * length :]
+        segments = fourier_transform(padded)
+        with_next = alternating[: len(segments)] * segments[:, 1:]
+        with_next += segments[:, :-1]
+        conjugates = np.conjugate(segments, out=segments)
+        cross_spectra += with_next.transpose(0, 2, 1) @ conjugates[:, :-1]
     inverse = fft.ifft if np.iscomplexobj(x) else fft.irfft
     return inverse(cross_spectra, 2 * length, axis=0)[: cutoff + 1] / n_times
 
