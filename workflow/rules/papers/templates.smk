@@ -6,8 +6,6 @@ rule simulate:
     """A batch of trials at one point of a grid."""
     log:
         f"{OUT}/logs/simulate.log",
-    group:
-        "simulations"
     conda:
         ENVIRONMENT
     threads: 1
@@ -36,8 +34,6 @@ rule draw:
     """A figure, drawn from its stored table."""
     log:
         f"{OUT}/logs/draw.log",
-    group:
-        "figures"
     conda:
         ENVIRONMENT
     threads: 1

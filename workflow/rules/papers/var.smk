@@ -27,7 +27,7 @@ use rule summarise as summarise_var_sparse with:
         job=job("lagspec.papers.var.tables.layout:comparison"),
 
 
-# The second table: sparse plus low rank. Its trials wait for the pilot, which is therefore submitted in its own group.
+# The second table: sparse plus low rank. Its trials wait for the pilot.
 
 
 use rule simulate as simulate_fnsl_pilot with:
@@ -36,8 +36,6 @@ use rule simulate as simulate_fnsl_pilot with:
     log:
         f"{OUT}/logs/simulate/fnsl_pilot/{BATCH}.log",
     priority: LONG_JOB
-    group:
-        "pilot"
     params:
         job=trials(
             "lagspec.papers.var.tables.experiment:pilot",
