@@ -59,7 +59,8 @@ benchmark:
       long: {d: 10, n: 2000000}
       long_with_gaps: {d: 20, n: 200000, missing: 0.01}
       persistent_groups: {d: 200, n: 1000, structure: group-sparse, lags: 4, own_lag: 0.95}
-      sparse_and_low_rank: {d: 120, n: 720, structure: sparse+low-rank, lags: 4, own_lag: 0.5}
+    panel_fit:
+      sparse_and_low_rank: {panel: fred_md_2019, structure: sparse+low-rank, lags: 4}
     var_calls:
       fred_md: {panel: fred_md_2019, lags: auto}
       markets: {panel: markets, lags: auto}
@@ -86,6 +87,11 @@ benchmark:
       wider: {d: 20000, T: 2000, sizes: given}
       wider_and_longer: {d: 20000, T: 4000, sizes: given}
       wider_on_auto: {d: 20000, T: 2000, sizes: auto}
+    component_calls:
+      fred_md: {panel: fred_md_2019}
+      eeg: {panel: eeg}
+      adhd: {cohort: power264, subjects: 9}
+      adhd_tenfold: {cohort: power264, subjects: 90}
     video_calls:
       highway: {frames: 1699}
 

@@ -110,6 +110,8 @@ def test_the_ratio_is_against_the_fastest_like_peer():
         ("var_fit", {"d": 12, "n": 200, "structure": "group-sparse", "lags": 2, "own_lag": 0.95, "missing": 0.01}, 1),
         ("var_calls", {"d": 12, "n": 250}, 20),
         ("group_calls", {"d": 5, "n": 40, "subjects": 6}, 1),
+        ("panel_fit", {"d": 12, "n": 200, "structure": "sparse+low-rank", "lags": 2}, 1),
+        ("component_calls", {"d": 25, "n": 200}, 8),
         ("pca_calls", {"d": 60, "T": 200, "sizes": "auto"}, 2),
     ],
 )

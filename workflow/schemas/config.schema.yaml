@@ -92,7 +92,7 @@ properties:
             additionalProperties: *positive
       large:
         type: object
-        propertyNames: {enum: [var_fit, var_calls, group_calls, pca_calls, video_calls, analyze, workflow]}
+        propertyNames: {enum: [var_fit, panel_fit, var_calls, group_calls, pca_calls, component_calls, video_calls, analyze, workflow]}
         additionalProperties: {type: object, propertyNames: {pattern: '^\w+$'}, additionalProperties: {type: object}}
   calibration:
     type: object

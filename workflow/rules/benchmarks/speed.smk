@@ -15,9 +15,11 @@ RACES = {
 }
 CALLS = {
     "var_fit": "large:var_fit",
+    "panel_fit": "large:panel_fit",
     "var_calls": "large:var_calls",
     "group_calls": "large:group_calls",
     "pca_calls": "large:pca_calls",
+    "component_calls": "large:component_calls",
     "video_calls": "large:video_calls",
     "analyze": "commands:analyze",
     "workflow": "commands:workflow",

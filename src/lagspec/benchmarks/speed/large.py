@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from copy import deepcopy
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -42,6 +43,7 @@ WINDOW = 200
 N_WINDOWS = 20
 N_FACTORS = 5
 N_LOADED = 50
+N_IN_USE = 20  # of a real panel's series
 
 
 def run(calls: str, name: str, case: dict[str, Any], **shared: Any) -> pd.DataFrame:
@@ -107,6 +109,12 @@ def var_fit(d: int, n: int, structure: str = "", lags: int = 1, own_lag: float =
     if structure:
         model.set_params(structure=structure)
     return {"VAR.fit": lambda: model.fit(series)}
+
+
+def panel_fit(structure: str, lags: int, **data: Any) -> Calls:
+    """Fit one self-tuned VAR of this structure and these lags. The `data` are the arguments of `frame_of`."""
+    frame = frame_of(**data)
+    return {"VAR.fit": lambda: VAR(structure, lags).fit(frame)}
 
 
 def var_calls(lags: int | str = 1, **data: Any) -> Calls:
@@ -175,6 +183,39 @@ def pca_calls(d: int, T: int, sizes: str) -> Calls:
     series = delayed_model(d, N_FACTORS, N_LOADED, rng).sample(T, rng)
     model = {"given": DynamicPCA(N_FACTORS, N_LOADED), "auto": DynamicPCA()}[sizes]
     return {"DynamicPCA.fit": lambda: model.fit(series), "DynamicPCA.transform": lambda: model.transform(series)}
+
+
+def component_calls(cohort: str = "", subjects: int | None = None, **data: Any) -> Calls:
+    """Every call of `DynamicPCA` on real series.
+
+    Parameters
+    ----------
+    cohort, subjects
+        A cohort of ADHD-200, and how many of its scans to use, if not all.
+    **data
+        The arguments of `frame_of`. A cohort needs only `cache`.
+
+    Returns
+    -------
+    Calls
+    """
+    series: Any
+    if cohort:
+        series = [regions for _, _, regions in islice(pinned_scans(data["cache"], cohort), subjects)]
+    else:
+        series = frame_of(**data)
+    model = DynamicPCA().fit(series)
+    scores = model.transform(series)
+    return {
+        "fit, no settings": lambda: DynamicPCA().fit(series),
+        "fit, both counts given": lambda: DynamicPCA(N_FACTORS, N_IN_USE).fit(series),
+        "fit, dense": lambda: DynamicPCA(N_FACTORS, None).fit(series),
+        "fit, causal": lambda: DynamicPCA(N_FACTORS, N_IN_USE, causal=True).fit(series),
+        "transform": lambda: model.transform(series),
+        "inverse_transform": lambda: model.inverse_transform(scores),
+        "score": lambda: model.score(series),
+        "loadings": model.loadings,
+    }
 
 
 def video_calls(frames: int, cache: str) -> Calls:
