@@ -121,3 +121,15 @@ def test_what_cannot_be_done_is_refused(tmp_path):
     model.save(tmp_path / "model.npz")
     with pytest.raises(ValueError, match="training data"):
         lagspec.load(tmp_path / "model.npz").response_interval(3)
+
+
+@pytest.mark.parametrize("n_times", [25, 200])
+@pytest.mark.parametrize("kind", ["unit", "generalized"])
+def test_draws_are_the_same_without_their_matrices(n_times, kind, monkeypatch, rng):
+    model = VAR("ridge", 3).fit(VARProcess(0.5 * np.eye(12)).simulate(n_times, random_state=rng).assign(flat=1.0))
+    bands = []
+    for passes in (0, 100):
+        monkeypatch.setattr("lagspec.var.bands.draws.PASSES_PER_STATE", passes)
+        bands.append(model.response_interval(5, kind, shocks=[0, 3], n_draws=25, random_state=0))
+    for bound in ("lower", "median", "upper"):
+        assert_allclose(getattr(bands[0], bound), getattr(bands[1], bound), atol=1e-5)

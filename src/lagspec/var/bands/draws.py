@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from lagspec.var.bands.errors import Errors, Products, times
 from lagspec.var.bands.impacts import Impacts
 from lagspec.var.bands.regression import Regression, shares
 from lagspec.var.design import by_lag
 from lagspec.var.process import VARProcess
 
-MOST_LEVERAGE = 0.99  # a row that is fitted exactly says nothing of its noise
 BIAS_SHARES = (1, 0.8, 0.6, 0.4, 0.2)
 UNIT_ROOT = 1.0  # a pattern that grows or decays by less than this, in logs over the whole sample, has a unit root
 LEAST_SEEN = 1e-3  # a state of which the data see less is not corrected as if they saw all of it
-# Errors are drawn in single precision, unless their sizes in different directions differ by more than this factor.
-WIDEST_RANGE = 1e4
-MOST_VALUES = 2**20  # of resampled noise, held at a time
+# A draw's matrix takes a pass over the predictors for each series, and its product with one state takes about as
+# long as this many passes.
+PASSES_PER_STATE = 3
 
 
 class Responses:
@@ -35,39 +35,36 @@ class Responses:
         self.impacts = impacts
         self.steps = steps
         self.kept = shares(regression.singular, regression.error_variance)
-        self.varies = np.count_nonzero(regression.noise, axis=0) > 0
-        self.noise = self._noise_by_row().astype(np.float32, order="C")
-        self.left = regression.left.astype(np.float32)
-        errors = np.sqrt(self.kept) / regression.singular
-        self.right = regression.right.astype(np.float32 if errors.max() < WIDEST_RANGE * errors.min() else float)
         scores = regression.scores - self._share_of(bias) * bias
-        self.followed = self.kept * scores
-        self.unfollowed = scores - self.followed
+        self.errors = Errors(regression, scores)
         self.centre = self._centre(scores)
         self.corrector = self._corrector()
 
     def draws(self, generators: Sequence[np.random.Generator]) -> Iterator[np.ndarray]:
         """Yield a draw from each generator, shape (steps + 1, n_series, n_shocks)."""
-        for rng, scores in zip(generators, self._resampled_scores(generators), strict=True):
-            coef, scores_left = self._draw_coef(scores + self.followed, rng)
-            responses = self._responses(VARProcess(by_lag(coef)), self.impacts.draw(rng))
-            yield responses + self.centre.run(self._corrections(scores_left))
+        n_series, n_shocks = self.impacts.estimate.shape
+        if PASSES_PER_STATE * self.steps * n_shocks < n_series:
+            yield from self._draws_by_products(generators)
+            return
+        for rng, (change, scores_left) in zip(generators, self.errors.matrices(generators), strict=True):
+            responses = self._responses(VARProcess(by_lag(self.regression.coef + change)), self.impacts.draw(rng))
+            yield responses + self.centre.run(times(scores_left, self.corrector).swapaxes(0, 1))
 
-    def _resampled_scores(self, generators: Sequence[np.random.Generator]) -> np.ndarray:
-        """The scores of noise whose rows have random weights. All draws share one pass over the predictors."""
-        n_series, n_rows = self.noise.shape
-        scores = np.zeros((len(generators) * n_series, self.left.shape[1]), np.float32)
-        height = MOST_VALUES // len(scores) + self.left.shape[1]
-        for first in range(0, n_rows, height):
-            noise = self.noise[:, first : first + height]
-            weights = np.array([rng.standard_normal(noise.shape[1], np.float32) for rng in generators])
-            scores += (weights[:, None] * noise).reshape(len(scores), -1) @ self.left[first : first + height]
-        return scores.reshape(len(generators), n_series, -1)
-
-    def _corrections(self, scores_left: np.ndarray) -> np.ndarray:
-        """What a draw misses in each step, shape (steps + 1, n_series, n_shocks)."""
-        corrections = scores_left @ self.corrector.reshape(len(self.corrector), -1)
-        return corrections.reshape(len(scores_left), self.steps + 1, -1).swapaxes(0, 1)
+    def _draws_by_products(self, generators: Sequence[np.random.Generator]) -> np.ndarray:
+        """The same draws, all at once and without their coefficients."""
+        products = Products(self.errors, generators)
+        coef = self.regression.coef
+        n_series, n_shocks = self.impacts.estimate.shape
+        responses = np.empty((self.steps + 1, n_series, len(generators), n_shocks))
+        responses[0] = np.stack([self.impacts.draw(rng) for rng in generators], axis=1)
+        states = np.zeros((coef.shape[1], len(generators), n_shocks))
+        for step in range(self.steps):
+            states = np.concatenate([responses[step], states[:-n_series]])
+            responses[step + 1] = times(coef, states) + products.of_change(states)
+        missed = products.of_scores_left(self.corrector.reshape(len(self.corrector), 1, -1))
+        missed = missed.reshape(n_series, len(generators), self.steps + 1, n_shocks).transpose(2, 0, 1, 3)
+        responses += self.centre.run(missed.reshape(self.steps + 1, n_series, -1)).reshape(responses.shape)
+        return responses.transpose(2, 0, 1, 3)
 
     def _centre(self, scores: np.ndarray) -> VARProcess:
         """The mean of the draws. It follows the residuals only where the data rule the prior, to add little noise."""
@@ -83,25 +80,6 @@ class Responses:
             if self._centre(scores - share * bias).spectral_radius <= 1 + margin:
                 return share
         return 0
-
-    def _draw_coef(self, scores: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Coefficients around the fit, and the scores of the residuals that they leave.
-
-        A ridge regression of fresh noise, towards a draw from the prior, has the spread of the posterior.
-        """
-        regression = self.regression
-        n_series, n_features = regression.coef.shape
-        dtype = self.right.dtype
-        spread = (np.sqrt(regression.error_variance) * self.varies[:, None]).astype(dtype)
-        if regression.is_wide:  # in the directions that the data do not show, the prior's draw stands
-            change = spread * rng.standard_normal((n_series, n_features), dtype)
-            prior = change @ self.right.T
-            change += ((scores / regression.singular - prior) * self.kept).astype(dtype) @ self.right
-        else:
-            prior = spread * rng.standard_normal(scores.shape, dtype)
-            change = (self.kept / regression.singular * scores + (1 - self.kept) * prior).astype(dtype) @ self.right
-        scores_left = self.unfollowed + (1 - self.kept) * (scores - prior * regression.singular)
-        return regression.coef + change * regression.decay, scores_left
 
     def _corrector(self) -> np.ndarray:
         """From scores to the effect that a draw misses of each step's lags, shape (rank, steps + 1, n_shocks).
@@ -126,12 +104,3 @@ class Responses:
         inputs = np.zeros((self.steps + 1, *impact.shape))
         inputs[0] = impact
         return process.run(inputs)
-
-    def _noise_by_row(self) -> np.ndarray:
-        """Each row's noise, shape (n_series, n_rows). A fit passes closest to rows of high leverage, so those grow."""
-        regression = self.regression
-        design = regression.design
-        leverage = np.square(regression.left) @ self.kept + np.square(design.basis).sum(axis=1)
-        leverage = np.minimum(leverage, MOST_LEVERAGE)
-        noise = regression.noise.T * np.sqrt((1 - leverage.mean()) / (1 - leverage))
-        return noise * np.sqrt(len(design.rows) / design.counts.clip(1))[:, None]

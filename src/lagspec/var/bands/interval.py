@@ -28,6 +28,7 @@ from lagspec.var.estimate import Estimate
 from lagspec.var.measures.responses import shock_columns
 
 DRAWS_PER_CALL = 10  # short calls keep Ctrl-C responsive
+MOST_COEFFICIENTS = 2**25  # of one call's draws
 PREDICTOR_COPIES = 8  # held at once by the singular value decomposition, or by the simulations
 
 
@@ -99,14 +100,15 @@ def response_interval(
     draws = np.empty((n_draws, *mean.shape), np.float32)
     generators = np.random.default_rng(rng.integers(2**63)).spawn(n_draws)  # a RandomState cannot spawn by itself
 
+    per_call = min(DRAWS_PER_CALL, MOST_COEFFICIENTS // estimate.coef.size + 1)
     with counter("Drawing", "draws", progress) as tick:
 
         def fill(first: int) -> None:
-            for number, draw in enumerate(responses.draws(generators[first : first + DRAWS_PER_CALL]), first):
+            for number, draw in enumerate(responses.draws(generators[first : first + per_call]), first):
                 draws[number] = (draw.cumsum(axis=0) if cumulative else draw) / sizes
                 tick()
 
-        thread_map(fill, range(0, n_draws, DRAWS_PER_CALL))
+        thread_map(fill, range(0, n_draws, per_call))
 
     units = np.outer(regression.units * design.spread, sizes)
     lower, median, upper = _quantiles(draws, [tail, 0.5, 1 - tail]) * units
