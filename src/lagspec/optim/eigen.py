@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy.linalg import get_lapack_funcs
 from scipy.linalg.lapack import dstein, dsterf
 from scipy.sparse.linalg import eigsh
@@ -18,8 +17,8 @@ from lagspec.kernels import threads_for
 
 # A higher degree of the Chebyshev filter costs more than the solver's steps that it saves.
 LARGEST_DEGREE = 6
-# The filter may amplify one direction over another by ten digits at most, or rounding would lose the weaker.
-LARGEST_LOG_GAIN = 23
+# The filter may amplify one direction over another by this share of the digits, or rounding would lose the weaker.
+GAIN_DIGITS = 0.64
 # Eigenvalues under this share of the largest are rounding errors in float32.
 NEGLIGIBLE_EIGENVALUE = 1e-6
 # Up to this side, LAPACK finds all eigenvalues sooner than Lanczos's method finds one.
@@ -139,9 +138,7 @@ def eigenpairs(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values[..., ::-1], vectors[..., ::-1]
 
 
-def subspace_step(
-    apply: Callable[[np.ndarray], np.ndarray], columns: np.ndarray, dtype: DTypeLike | None = None
-) -> Subspace:
+def subspace_step(apply: Callable[[np.ndarray], np.ndarray], columns: np.ndarray) -> Subspace:
     """One step of subspace iteration: make the columns orthonormal, multiply, and solve within their span.
 
     Parameters
@@ -150,14 +147,12 @@ def subspace_step(
         Multiplies an array of the shape of `columns` by the matrix, or by each matrix of a stack.
     columns : ndarray of shape (..., side, n_vectors)
         Real or complex columns near the leading subspace: the last step's `images`, or `chebyshev_filter`'s result.
-    dtype : dtype, optional
-        The matrix's precision, where it is lower than the columns'.
 
     Returns
     -------
     Subspace
     """
-    basis = np.linalg.qr(columns).Q.astype(dtype or columns.dtype, copy=False)
+    basis = np.linalg.qr(columns).Q
     product = apply(basis)
     values, rotation = eigenpairs(basis.conj().mT @ product)
     return Subspace(values, basis, product, rotation)
@@ -225,16 +220,17 @@ def chebyshev_filter(gram: np.ndarray, values: np.ndarray, vectors: np.ndarray) 
     Returns
     -------
     ndarray of shape (side, n_vectors)
-        Columns in float64 for `subspace_step`.
+        Columns for `subspace_step`.
     """
     floor = max(float(values[-1]), NEGLIGIBLE_EIGENVALUE * float(values[0]))
     # Twice the matrix whose eigenvalues are -1 and 1 where those of `gram` are 0 and `floor`
-    shifted = np.multiply(gram, 4 / floor, dtype=float)
+    shifted = gram / (floor / 4)
     shifted.flat[:: len(gram) + 1] -= 2
     log_gain_per_degree = np.arccosh(max(2 * values[0] / floor - 1, 1.1))
-    degree = int(np.clip(LARGEST_LOG_GAIN / log_gain_per_degree, 1, LARGEST_DEGREE))
+    largest_log_gain = -GAIN_DIGITS * np.log(np.finfo(gram.dtype).eps)
+    degree = int(np.clip(largest_log_gain / log_gain_per_degree, 1, LARGEST_DEGREE))
 
-    previous = vectors.astype(float)
+    previous = vectors
     current = shifted @ previous / 2
     for _ in range(degree - 1):
         following = shifted @ current - previous

@@ -85,7 +85,7 @@ class _TrackedSteps:
         if self.tracked is None:
             system = Eigensystem(gram)
         else:
-            system = subspace_step(gram.__matmul__, chebyshev_filter(gram, *self.tracked), gram.dtype)
+            system = subspace_step(gram.__matmul__, chebyshev_filter(gram, *self.tracked))
         squares = system.values
         values, compose = _from_eigenpairs(x, squares, system.vectors)
         shrunk, penalty = self.structure._shrink(values, size)
