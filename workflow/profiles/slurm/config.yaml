@@ -2,9 +2,8 @@
 executor: slurm
 keep-going: true
 jobs: 50
+cores: 2  # the most that one job asks for; only the benchmark uses more than one
 local-cores: 2
 latency-wait: 60
-# Jobs of a few seconds are submitted several at a time. Downloads are local rules, and run on the submitting host.
-group-components: [simulations=8, figures=8]
-# With this many cores to a submission, a group's jobs run in turn, so that it fits a small node.
-cores: 2
+# Do not bundle jobs with group-components. Snakemake 9.27 regroups them whenever a download ends, and may then submit a
+# bundle before its inputs exist, and run only a part of it.
