@@ -154,8 +154,8 @@ def coordinate_descent(
         tick()
 
     thread_map(run, range(0, n_targets, batch))
-    objectives, rounds, converged = report.T
-    return Solution([coefs], float(objectives.sum()), int(rounds.max()), bool(converged.all()))
+    objective, _, n_converged = report.sum(axis=0).tolist()
+    return Solution([coefs], objective, int(report[:, 1].max()), n_converged == n_targets)
 
 
 @kernel

@@ -160,6 +160,8 @@ class Design:
 
     def less_deterministic(self, targets: np.ndarray) -> np.ndarray:
         """What `on_deterministic` leaves of the targets, and zero where they are missing."""
+        if self.observed is None and targets.dtype == self.basis.dtype:
+            return targets - np.dot(self.basis, self.basis.T @ targets)
         return self.masked(targets - self.known @ self.on_deterministic(targets))
 
     def errors(self, coef: np.ndarray) -> np.ndarray:
@@ -168,7 +170,7 @@ class Design:
         predictions = sparse_product(first, self.lagged(1).T)
         for lag, matrix in enumerate(others, 2):
             predictions += sparse_product(matrix, self.lagged(lag).T)
-        return self.lagged(0) - predictions.T
+        return np.subtract(self.lagged(0), predictions.T, order="C")
 
     def deterministic_coefs(self, coef: np.ndarray) -> np.ndarray:
         """The deterministic predictors' coefficients that go with `coef`, shape (n_deterministic, n_series)."""

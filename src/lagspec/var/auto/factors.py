@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import eigh
 
 from lagspec.var.design import Design
 
@@ -33,7 +34,8 @@ def without_factors(design: Design, coef: np.ndarray, n_factors: int) -> Design:
     residuals, sizes = _standardized(design.residuals(coef))
     is_tall = len(residuals) > design.n_series
     short_side = residuals if is_tall else residuals.T
-    directions = np.linalg.eigh(short_side.T @ short_side).eigenvectors[:, -n_factors:]
+    side = short_side.shape[1]
+    _, directions = eigh(short_side.T @ short_side, subset_by_index=(side - n_factors, side - 1))
     common = short_side @ directions @ directions.T
     offset = np.zeros_like(design.values)
     offset[design.rows] = (common if is_tall else common.T) * sizes / design.root_weights

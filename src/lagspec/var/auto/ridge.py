@@ -1,8 +1,10 @@
 """Ridge regression with a looser prior on own lags, at every penalty from one eigendecomposition."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+from scipy.linalg import eigh
 
 from lagspec.optim.losses import LeastSquares
 from lagspec.var.design import Design
@@ -15,6 +17,8 @@ LEAST_NOISE = 1e-3  # of a series' spread; a smoother source would have an almos
 # and on yields, as the most that leaves long-run responses unharmed.
 CANCELLING = 0.003
 GAP_STEPS = 20  # each shrinks the effect of a series' gaps by their share of its rows
+
+_eigh = partial(eigh, driver="evd", check_finite=False)  # NumPy's would work in double precision, at half the speed
 
 
 class RidgePath:
@@ -115,11 +119,11 @@ def _eigenpairs(
     """The non-zero eigenpairs of the moments of the scaled predictors and the beliefs, through the shorter side."""
     n_rows = len(design.rows)
     if n_rows + len(beliefs) >= len(sizes):
-        values, vectors = np.linalg.eigh(loss.gram * np.outer(sizes, sizes) + beliefs.T @ beliefs)
-        return values.clip(0), vectors
+        values, vectors = _eigh(loss.gram * np.outer(sizes, sizes) + beliefs.T @ beliefs)
+        return values.clip(0), np.ascontiguousarray(vectors)
     predictors = design.predictors()
     predictors -= design.basis @ (design.basis.T @ predictors)
     scaled = np.vstack([predictors * (sizes / n_rows**0.5), beliefs])
-    values, left = np.linalg.eigh(scaled @ scaled.T)
+    values, left = _eigh(scaled @ scaled.T)
     is_kept = values > np.finfo(values.dtype).eps * values[-1]
     return values[is_kept], scaled.T @ (left[:, is_kept] / np.sqrt(values[is_kept]))

@@ -19,6 +19,9 @@ SAMPLED_SERIES = 256  # that those are fitted to
 FEWEST_ROWS = 40  # fewer show neither
 STANDARD_ERRORS = 4  # of evidence, before rows are weighted for either
 
+COMPARED_SERIES = 64  # whose correlations with all series stand for those of all pairs
+NO_VARIANCE = 1e-18  # of a scaled series; less is rounding
+
 PRIOR_SERIES = 8  # a row's volatility counts this many ordinary series beside the real ones, so that few cannot zero it
 SPELL = 4  # rows on either side, over which volatility is also averaged
 
@@ -95,11 +98,17 @@ def effective_count(columns: np.ndarray) -> float:
     columns : array, shape (n_rows, n_series)
         Centred series. Those that are all zero do not count.
     """
-    columns = _unit_columns(columns[:: len(columns) // SAMPLED_ROWS + 1])
-    count = float(np.count_nonzero(columns.any(axis=0)))
-    correlations = columns.T @ columns / len(columns)
+    columns = columns[:: len(columns) // SAMPLED_ROWS + 1]
+    squares = np.einsum("ij,ij->j", columns, columns)
+    varying = np.flatnonzero(squares > NO_VARIANCE * len(columns))
+    count = len(varying)
+    if not count:
+        return 0.0
+    some = varying[:: count // COMPARED_SERIES + 1]
+    products = (columns[:, some].T @ columns)[:, varying]
+    shared = count * np.mean(np.square(products) @ (1 / squares[varying]) / squares[some])
     by_chance = count * (count - 1) / len(columns)
-    return count**2 / max(float(np.square(correlations).sum()) - by_chance, count, 1.0)
+    return count**2 / max(float(shared) - by_chance, count)
 
 
 def _clipped(design: Design, is_wandering: np.ndarray) -> Design:
@@ -149,5 +158,5 @@ def _drifts(residuals: np.ndarray, previous: np.ndarray) -> bool:
 
 
 def _unit_columns(columns: np.ndarray) -> np.ndarray:
-    sizes = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
-    return columns / np.where(sizes > 1e-9, sizes, np.inf)
+    variances = np.einsum("ij,ij->j", columns, columns) / len(columns)
+    return columns * np.where(variances > NO_VARIANCE, variances, np.inf) ** -0.5

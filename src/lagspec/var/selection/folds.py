@@ -38,8 +38,12 @@ class Fold:
         """One term for each series, for a fit with a part for each structure. Lower is better."""
         raise NotImplementedError
 
+    @cached_property
+    def _least_errors(self) -> np.ndarray:
+        return EXACT * self.loss.energy + 1e-300
+
     def _log(self, errors: np.ndarray) -> np.ndarray:
-        return np.log(errors + EXACT * self.loss.energy + 1e-300)
+        return np.log(errors + self._least_errors)
 
 
 class Validation(Fold):
@@ -48,6 +52,7 @@ class Validation(Fold):
     def __init__(self, train: Design, test: Design) -> None:
         super().__init__(train)
         self.test = test
+        self._counts = np.maximum(test.counts, 1)
         dtype = train.values.dtype
         known = test.known
         basis = (known @ train.basis_slopes).astype(dtype)
@@ -69,7 +74,7 @@ class Validation(Fold):
     def score_errors(self, errors: np.ndarray) -> np.ndarray:
         """The score of these errors in the held-out rows, of shape (n_rows, n_series)."""
         errors = self.test.masked(errors)
-        return self._log(np.einsum("ij,ij->j", errors, errors) / np.maximum(self.test.counts, 1))
+        return self._log(np.einsum("ij,ij->j", errors, errors) / self._counts)
 
 
 class Criterion(Fold):
