@@ -51,19 +51,21 @@ MOST_HALVINGS = 20
 # Counters start from this, since numba would compile each callee once more for a literal 0.
 _ZERO: Any = np.int64(0)
 
+# The eigenvectors of each group's block of the Gram matrix. The lasso has None, so that numba skips the groups' code.
+Rotations = np.ndarray | None
+
 
 class _Features(NamedTuple):
     """What all targets share.
 
-    Each group's block of `gram` has the eigenvalues `spectra` and the eigenvectors `rotations`. `curvature` is its
-    largest eigenvalue, and `inverse` is one over that, or zero. `variances` are those of the groups' first features.
+    Each group's block of `gram` has the eigenvalues `spectra`. `curvature` is the largest of them,
+    and `inverse` is one over that, or zero. `variances` are those of the groups' first features.
     `inflation` is one over the share of each that the nearest other one leaves, or NaN until that is needed.
     """
 
     gram: np.ndarray
     gap_rows: np.ndarray
     spectra: np.ndarray
-    rotations: np.ndarray
     curvature: np.ndarray
     inverse: np.ndarray
     variances: np.ndarray
@@ -142,7 +144,8 @@ def coordinate_descent(
     weights = np.ascontiguousarray(weights, dtype)
     alpha = dtype.type(min(alpha, float(np.finfo(dtype).max)))
     inflation = np.full(n_groups, np.inf if coefs.size <= SMALL_PROBLEM else np.nan)
-    shared = (loss.gram, loss.gap_rows, *loss.blocks(group_size), inflation)
+    spectra, rotations = loss.blocks(group_size)
+    shared = (loss.gram, loss.gap_rows, spectra, rotations if group_size > 1 else None, inflation)
     report = np.empty((n_targets, 3))
     batch = COEFFICIENTS_PER_CALL // n_features + 1
 
@@ -163,7 +166,7 @@ def _descend(
     gram: np.ndarray,
     gap_rows: np.ndarray,
     spectra: np.ndarray,
-    rotations: np.ndarray,
+    rotations: Rotations,
     inflation: np.ndarray,
     crosses: np.ndarray,
     energies: np.ndarray,
@@ -185,7 +188,7 @@ def _descend(
         variances[g] = gram[g, g]
         curvature[g] = spectra[g, -1]
         inverse[g] = 1 / curvature[g] if curvature[g] > 0 else 0
-    features = _Features(gram, gap_rows, spectra, rotations, curvature, inverse, variances, inflation)
+    features = _Features(gram, gap_rows, spectra, curvature, inverse, variances, inflation)
     work = _Work(
         np.empty(n_groups, gram.dtype),
         np.empty(n_groups, gram.dtype),
@@ -209,7 +212,7 @@ def _descend(
             n_holes += gaps[i, t]
         target = _Target(coefs[i], slope, crosses[i], penalty, holes[:n_holes], energies[i])
         _begin(features, target, work)
-        report[i, 0], report[i, 1], report[i, 2] = _solve(features, target, work, tol, max_iter)
+        report[i, 0], report[i, 1], report[i, 2] = _solve(features, rotations, target, work, tol, max_iter)
 
 
 @subkernel
@@ -232,7 +235,7 @@ def _begin(features: _Features, target: _Target, work: _Work) -> None:
 
 
 @subkernel
-def _solve(features: _Features, target: _Target, work: _Work, tol: float, max_iter: int) -> tuple[float, int, bool]:
+def _solve(features: _Features, rotations: Rotations, target: _Target, work: _Work, tol: float, max_iter: int) -> tuple[float, int, bool]:
     """Run rounds until one target is solved. Return its objective, the rounds taken, and whether it converged."""
     n_features = len(target.coef)
     group_size = n_features // len(target.penalty)
@@ -245,7 +248,7 @@ def _solve(features: _Features, target: _Target, work: _Work, tol: float, max_it
     n_rounds = 0
     n_moved = 1
     while True:
-        gain, typical = _find_gains(features, target, work)
+        gain, typical = _find_gains(features, rotations, target, work)
         if gain < marked_gain / MEASURED_FALL:
             understatement = max((marked_objective - objective) / (marked_gain - gain), understatement)
             marked_gain = gain
@@ -265,7 +268,7 @@ def _solve(features: _Features, target: _Target, work: _Work, tol: float, max_it
             if is_solved or is_last:
                 return objective, n_rounds, is_solved
 
-        n_moved, decrease = _round(features, target, work, GREED * typical)
+        n_moved, decrease = _round(features, rotations, target, work, GREED * typical)
         objective -= decrease
         n_rounds += 1
         cost_since_newton += ROUND_COST + (SCAN_COST + n_moved) * n_features
@@ -273,12 +276,12 @@ def _solve(features: _Features, target: _Target, work: _Work, tol: float, max_it
             size = group_size * _groups_in_use(target, work)
             newton_cost = size * (n_features + NEWTON_COSTS[0] * size + NEWTON_COSTS[1] * size**2)
             if cost_since_newton > newton_cost:
-                objective -= _newton_move(features, target, work, size)
+                objective -= _newton_move(features, rotations, target, work, size)
                 cost_since_newton = 0
 
 
 @subkernel
-def _find_gains(features: _Features, target: _Target, work: _Work) -> tuple[float, float]:
+def _find_gains(features: _Features, rotations: Rotations, target: _Target, work: _Work) -> tuple[float, float]:
     """Set each group's gain: twice the decrease that its update is sure to bring, over the target's energy.
 
     Return the sum of the decreases, and the mean gain when each is weighted by itself.
@@ -289,7 +292,7 @@ def _find_gains(features: _Features, target: _Target, work: _Work) -> tuple[floa
     n_groups = len(gains)
     energy = target.energy if target.energy > 0 else 1.0
     unit = real(1 / energy)
-    if len(coef) == n_groups:
+    if rotations is None:
         for j in range(n_groups):
             pull = slope[j] + curvature[j] * coef[j]
             push = min(max(pull, -penalty[j]), penalty[j]) - slope[j]
@@ -319,7 +322,7 @@ def _find_gains(features: _Features, target: _Target, work: _Work) -> tuple[floa
 
 
 @subkernel
-def _round(features: _Features, target: _Target, work: _Work, bar: float) -> tuple[int, float]:
+def _round(features: _Features, rotations: Rotations, target: _Target, work: _Work, bar: float) -> tuple[int, float]:
     """Update the groups whose gain is above the bar. Return the number of features moved, and the decrease."""
     gram = features.gram
     coef, slope, penalty = target.coef, target.slope, target.penalty
@@ -335,7 +338,7 @@ def _round(features: _Features, target: _Target, work: _Work, bar: float) -> tup
     n_applied = _ZERO
     decrease = 0.0
     for g in work.positions[:n_flagged]:
-        if len(coef) == n_groups:
+        if rotations is None:
             own_slope = _current_slope(slope, gram, moved, steps, g, n_applied, n_moved)
             old = coef[g]
             pull = own_slope + features.curvature[g] * old
@@ -348,7 +351,7 @@ def _round(features: _Features, target: _Target, work: _Work, bar: float) -> tup
                 steps[n_moved] = step
                 n_moved += 1
         else:
-            n_moved, group_decrease = _update_group(features, target, work, g, n_applied, n_moved)
+            n_moved, group_decrease = _update_group(features, rotations, target, work, g, n_applied, n_moved)
             decrease += group_decrease
         while n_moved - n_applied >= BATCH:
             _subtract_batch(slope, gram, moved, steps, n_applied)
@@ -358,10 +361,10 @@ def _round(features: _Features, target: _Target, work: _Work, bar: float) -> tup
 
 @subkernel
 def _update_group(
-    features: _Features, target: _Target, work: _Work, g: int, n_applied: int, n_moved: int
+    features: _Features, rotations: np.ndarray, target: _Target, work: _Work, g: int, n_applied: int, n_moved: int
 ) -> tuple[int, float]:
     """Minimise over one group exactly, in the coordinates where its block is diagonal (Qin and others 2013)."""
-    coef, block, spectra, rotations = target.coef, work.block, features.spectra, features.rotations
+    coef, block, spectra = target.coef, work.block, features.spectra
     n_groups, size = spectra.shape
     penalty = target.penalty[g]
     old, pull, new = block[0], block[1], block[2]
@@ -577,7 +580,7 @@ def _inflation(moments: np.ndarray, variances: np.ndarray, g: int) -> float:
 
 
 @kernel
-def _newton_move(features: _Features, target: _Target, work: _Work, size: int) -> float:
+def _newton_move(features: _Features, rotations: Rotations, target: _Target, work: _Work, size: int) -> float:
     """Take Newton's step in double precision, on the `size` features of the groups in use. Return the decrease."""
     n_groups, group_size = features.spectra.shape
     support = work.moved
@@ -598,7 +601,7 @@ def _newton_move(features: _Features, target: _Target, work: _Work, size: int) -
             row[j] = features.gap_rows[t, support[j]]
         for j in range(size):
             _subtract(gram[j], row[j], row)
-    if group_size == 1:
+    if rotations is None:
         decrease = _lasso_newton(gram, coef, slope, penalty, space)
     else:
         decrease = _group_newton(gram, coef, slope, penalty, space, group_size)
