@@ -17,6 +17,11 @@ benchmark:
       - {d: 2000, n: 1000, density: 0.005, lags: 1}
       - {d: 2000, n: 4000, density: 0.005, lags: 1}
       - {d: 2000, n: 4000, density: 0.35, lags: 1}
+    given_alpha_real:
+      - {panel: fred_md_2019, density: 0.05, lags: 1}
+      - {panel: fred_md_2019, density: 0.05, lags: 12}
+      - {panel: fred_qd_2019, density: 0.05, lags: 4}
+      - {panel: indices, density: 0.05, lags: 10}
     given_radius:
       - {d: 100, n: 1000, density: 0.35}
       - {d: 100, n: 1500, density: 0.35}
@@ -35,6 +40,17 @@ benchmark:
       - {d: 500, n: 2000, density: 0.01}
       - {d: 200, n: 1000, density: 0.02, lags: 4}
       - {d: 1000, n: 1000, density: 0.005}
+    self_tuned_real:
+      - {panel: fred_md_2019, lags: 4}
+      - {panel: fred_qd_2019, lags: 4}
+      - {panel: indices, lags: 10}
+    default_to_sparse:
+      - {d: 100, n: 1000}
+      - {d: 500, n: 2000}
+      - {d: 1000, n: 1000}
+      - {panel: fred_md_2019}
+      - {panel: fred_qd_2019}
+      - {panel: indices}
     group_tuned:
       - {d: 100, n: 1000, density: 0.05, lags: 4}
       - {d: 200, n: 400, density: 0.01, lags: 3}
@@ -50,6 +66,22 @@ benchmark:
       - {size: 5000, rank: 50}
     video:
       - {frames: 1699}
+    # Shapes that were first run once the code was final.
+    given_alpha_unseen:
+      - {d: 40, n: 400, density: 0.1, lags: 6}
+      - {d: 330, n: 700, density: 0.12, lags: 2}
+      - {d: 250, n: 9000, density: 0.03, lags: 1}
+      - {d: 1400, n: 350, density: 0.04, lags: 1}
+    self_tuned_unseen:
+      - {d: 60, n: 500, density: 0.08, lags: 2}
+      - {d: 320, n: 600, density: 0.03}
+      - {d: 140, n: 3000, density: 0.04, lags: 3}
+    group_tuned_unseen:
+      - {d: 50, n: 700, density: 0.06, lags: 8}
+      - {d: 260, n: 900, density: 0.015, lags: 2}
+    robust_pca_unseen:
+      - {size: 1400, rank: 12}
+      - {size: 3300, rank: 33}
   # Calls with no peer. Each kind is a function in benchmarks/speed/large.py or commands.py, and each case a job.
   # A panel or a cohort is real, and all else is simulated.
   large:

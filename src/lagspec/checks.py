@@ -30,6 +30,11 @@ def one_of(name: str, value: Any, choices: Iterable[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
 
 
+def counted(number: int, noun: str) -> str:
+    """Such as "1 lag" and "2 lags"."""
+    return f"{number} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def some(names: Iterable[Any], most: int = 5) -> str:
     """A list of names for a message: the first `most`, quoted, and how many more there are."""
     labels = [repr(str(name)) for name in names]

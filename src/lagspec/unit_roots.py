@@ -42,7 +42,7 @@ def warn_about_unit_roots(now: np.ndarray, before: np.ndarray, counts: Any, name
     found = wandering(now, before, counts)
     if not found.any():
         return
-    message = f"{found.sum()} series look non-stationary ({some(names[found])})"
+    message = f"{found.sum()} series look non-stationary ({some(names[found])}), and are fitted as they are"
     if found.mean() > 0.5:
         message += (
             ". If you meant their changes, fit np.log(prices).diff() for prices, "

@@ -111,3 +111,10 @@ def test_a_trend_that_runs_through_recordings_is_no_difference_in_level(rng):
     series = as_recordings([frame[:100], frame[100:200], frame[200:]])
     assert levels_differ(series)
     assert not levels_differ(series, free=find_terms(series).stacked(series.times))
+
+
+def test_a_strong_season_of_two_series_is_found_among_hundreds(rng):
+    series = rng.standard_normal((1200, 300))
+    assert not find_terms(as_recordings(series)).names
+    series[:, [7, 211]] += 4 * np.sin(2 * np.pi * np.arange(1200) / 25)[:, None]
+    assert [season.period for season in find_terms(as_recordings(series)).seasons] == [25]

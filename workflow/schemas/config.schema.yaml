@@ -83,12 +83,14 @@ properties:
       threads: {type: array, minItems: 1, uniqueItems: true, items: *count}
       jobs:
         type: object
-        propertyNames: {enum: [given_alpha, given_radius, low_rank, self_tuned, group_tuned, dynamic_pca, robust_pca, video]}
+        propertyNames:
+          pattern: '^(given_alpha(_real)?|given_radius|low_rank|self_tuned(_real)?|default_to_sparse|group_tuned|dynamic_pca|robust_pca|video)(_unseen)?$'
         additionalProperties:
           type: array
           items:
             type: object
-            propertyNames: {enum: [d, n, T, density, lags, rank, q, s, size, frames]}
+            propertyNames: {enum: [d, n, T, density, lags, rank, q, s, size, frames, panel]}
+            properties: {panel: {type: string}}
             additionalProperties: *positive
       large:
         type: object

@@ -9,11 +9,6 @@ NAMED_EDGES = 3
 LEFT_TO_RIGHT = "\u200e"  # it keeps two names in Arabic or Hebrew from changing places around an arrow
 
 
-def counted(number: int, noun: str) -> str:
-    """Such as "1 lag" and "2 lags"."""
-    return f"{number} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def listed(items: Iterable[Any]) -> str:
     """Such as "a, b and c"."""
     texts = list(map(str, items))

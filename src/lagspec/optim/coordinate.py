@@ -235,7 +235,9 @@ def _begin(features: _Features, target: _Target, work: _Work) -> None:
 
 
 @subkernel
-def _solve(features: _Features, rotations: Rotations, target: _Target, work: _Work, tol: float, max_iter: int) -> tuple[float, int, bool]:
+def _solve(
+    features: _Features, rotations: Rotations, target: _Target, work: _Work, tol: float, max_iter: int
+) -> tuple[float, int, bool]:
     """Run rounds until one target is solved. Return its objective, the rounds taken, and whether it converged."""
     n_features = len(target.coef)
     group_size = n_features // len(target.penalty)

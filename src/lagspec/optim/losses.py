@@ -94,9 +94,14 @@ class LeastSquares:
         """Each row of coef times the Gram matrix of the samples at which its target is observed."""
         product = sparse_product(coef, self.gram)
         if len(self.gap_rows):
-            unobserved_fits = (coef @ self.gap_rows.T) * self.gaps
-            product -= unobserved_fits @ self.gap_rows
+            product -= self.unobserved_part(coef)
         return product
+
+    def unobserved_part(self, coef: np.ndarray) -> np.ndarray:
+        """Each row of coef times the Gram matrix of the samples at which its target is not observed."""
+        part = np.zeros(coef.shape, self.gram.dtype)
+        _add_unobserved(part, np.ascontiguousarray(coef, part.dtype), self.gap_rows, self.gaps)
+        return part
 
     def blocks(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         """The Gram matrix of each group of `size` features, which lie n_groups apart, taken apart.
@@ -187,6 +192,18 @@ def _add_sparse_product(product: np.ndarray, coef: np.ndarray, matrix: np.ndarra
             value = coef[i, j]
             for k in range(matrix.shape[1]):
                 product[i, k] += value * matrix[j, k]
+
+
+@kernel
+def _add_unobserved(part: np.ndarray, coef: np.ndarray, gap_rows: np.ndarray, gaps: np.ndarray) -> None:
+    for t in range(len(gap_rows)):
+        for i in range(len(coef)):
+            if gaps[i, t]:
+                fit = part.dtype.type(0)
+                for j in range(coef.shape[1]):
+                    fit += coef[i, j] * gap_rows[t, j]
+                for j in range(coef.shape[1]):
+                    part[i, j] += fit * gap_rows[t, j]
 
 
 def _is_sparse(coef: np.ndarray) -> bool:

@@ -198,7 +198,7 @@ class Design:
     @cached_property
     def lags_in_basis(self) -> np.ndarray:
         """The projection of `predictors` on `basis`, shape (basis.shape[1], n_series·lags)."""
-        return np.hstack([self.basis.T @ self.lagged(lag) for lag in range(1, self.lags + 1)])
+        return self._products_with_lags(self.basis)
 
     def loss(self) -> LeastSquares:
         """The least-squares loss of `coef`, with the deterministic predictors at their best coefficients."""
@@ -216,13 +216,16 @@ class Design:
         gap_rows = np.empty((0, len(gram)), dtype)
         gaps = np.empty((len(cross), 0), bool)
         if self.observed is not None:
-            predictors = self.predictors() - self.basis @ lags_in_basis
+            # What the deterministic predictors leave is orthogonal to them, so the lags need no correction here.
             has_gaps = self.counts < n_rows
             gappy_targets = self.less_deterministic(targets)[:, has_gaps].astype(dtype)
-            cross[has_gaps] = gappy_targets.T @ predictors
-            energy[has_gaps] = np.square(gappy_targets).sum(axis=0)
+            cross[has_gaps] = self._products_with_lags(gappy_targets)
+            energy[has_gaps] = np.einsum("ij,ij->j", gappy_targets, gappy_targets)
             incomplete = ~self.observed.all(axis=1)
-            gap_rows = predictors[incomplete] / n_rows**0.5
+            earlier = self.rows[incomplete, None] - np.arange(1, self.lags + 1)
+            gap_rows = self.values[earlier].reshape(-1, len(gram))
+            gap_rows *= self.root_weights[incomplete] / n_rows**0.5
+            subtract_product(gap_rows, self.basis[incomplete].T / n_rows**0.5, lags_in_basis)
             gaps = np.ascontiguousarray(~self.observed[incomplete].T)
         gram /= n_rows
         cross /= n_rows
@@ -245,10 +248,15 @@ class Design:
         if self.lags > 1:
             self._fill_diagonals(gram, cross, block)
         if self.offset is not None:
-            offset = take_rows(self.offset, self.rows)
-            for lag in range(self.lags):
-                cross[:, block[lag]] -= offset.T @ self.lagged(lag + 1)
+            cross -= self._products_with_lags(take_rows(self.offset, self.rows))
         return gram, cross
+
+    def _products_with_lags(self, columns: np.ndarray) -> np.ndarray:
+        """columnsᵀ @ predictors, for an array with a row for each target. The lags are not copied."""
+        span = np.arange(self.rows[0], self.rows[-1] + 1)
+        by_time = np.zeros((len(span), columns.shape[1]), columns.dtype)
+        by_time[self.rows - span[0]] = columns if self.weights is None else columns * self.root_weights
+        return np.hstack([by_time.T @ take_rows(self.values, span, lag) for lag in range(1, self.lags + 1)])
 
     def _fill_diagonals(self, gram: np.ndarray, cross: np.ndarray, block: list[slice]) -> None:
         """Complete a Gram matrix from its first block, and from the cross moments without an offset."""

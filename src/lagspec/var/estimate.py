@@ -16,6 +16,7 @@ from lagspec.var.forecast.origin import Tail
 from lagspec.var.forecast.predictor import Predictor, checksum, last_recording
 from lagspec.var.forecast.shape import GAUSSIAN
 from lagspec.var.forecast.uncertainty import Uncertainty
+from lagspec.var.forecast.volatility import MOST_ROWS as VOLATILITY_ROWS
 from lagspec.var.forecast.volatility import Volatility
 from lagspec.var.noise import Noise
 from lagspec.var.preparation import Prepared, by_row
@@ -219,9 +220,10 @@ class Estimate:
         inflation = np.sqrt(1 + cost * n_averaged / self._n_spare)
         level = design.mean + design.values.mean(axis=0, dtype=float) * design.spread
         spread = design.values.std(axis=0, dtype=float) * design.spread
-        errors = standardized(self.residuals * np.sqrt(design.counts / self._n_spare), self.process)
+        recent = slice(-VOLATILITY_ROWS, None)
+        errors = standardized(self.residuals[recent] * np.sqrt(design.counts / self._n_spare), self.process)
         if design.observed is not None:
-            errors[~design.observed] = np.nan
+            errors[~design.observed[recent]] = np.nan
         volatility = Volatility.fit(errors)
         return Uncertainty(
             len(design.rows), inflation, bias, level, spread, whitener, self._between(), volatility, self._bounds()

@@ -206,6 +206,7 @@ class VAR(BaseEstimator):
         Returns
         -------
         array, shape (n_paths, steps, n_series)
+            Possible futures, in the data's units.
         """
         self._warn_if_unstable("forecasts")
         return self.predictor_.paths(steps, n_paths, exog, given, random_state)
@@ -223,6 +224,7 @@ class VAR(BaseEstimator):
         Returns
         -------
         DataFrame, shape (n_times, n_series)
+            A new sample of the fitted process.
         """
         self._warn_if_unstable("simulations")
         return self.predictor_.simulate(n_times, exog, random_state)
@@ -454,12 +456,12 @@ class VAR(BaseEstimator):
 
     @property
     def intercept_(self) -> np.ndarray:
-        """Shape (n_series,)."""
+        """The constant in each series' equation, shape (n_series,)."""
         return self.process_.intercept
 
     @property
     def exog_coefs_(self) -> np.ndarray:
-        """Shape (n_series, n_exog)."""
+        """The effect of each exogenous series on each series in the same row, shape (n_series, n_exog)."""
         return self.process_.exog_coefs.to_numpy()
 
     @property

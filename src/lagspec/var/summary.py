@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from lagspec.checks import DataWarning, some
+from lagspec.checks import DataWarning, counted, some
 from lagspec.optim.structures import Auto, LowRank, Structure
 from lagspec.unit_roots import warn_about_unit_roots
 from lagspec.var.auto.dense import AVERAGE, OWN_LAGS, RIDGE
@@ -27,7 +27,7 @@ def summarize(estimate: Estimate) -> str:
     design = estimate.design
     solved = estimate.solved
     process = estimate.process
-    lines = [f"VAR with {design.lags} lag(s): {design.n_series} series, {len(design.rows)} usable rows"]
+    lines = [f"VAR with {counted(design.lags, 'lag')}: {design.n_series} series, {len(design.rows)} usable rows"]
     lines += _describe_structures(estimate)
     if estimate.terms.names:
         lines.append(f"The series have {estimate.terms.describe()}")
@@ -69,8 +69,8 @@ def _describe_structures(estimate: Estimate) -> list[str]:
             f"Chosen: {_in_words(selection.chosen)}{_gain(selection.chosen, selection.baseline, selection.scored_by)}"
         )
     if solved.design.unclipped is not None:
-        n_clipped = np.count_nonzero(solved.design.unclipped != solved.design.values)
-        lines.append(f"{n_clipped} outlying values were clipped for fitting")
+        n_clipped = int(np.count_nonzero(solved.design.unclipped != solved.design.values))
+        lines.append(f"The fit clipped {counted(n_clipped, 'outlying value')}")
     if solved.design.weights is not None:
         lines.append("Rows count less where the series were volatile, or where their behaviour has since drifted")
     is_reweighted = selection is not None and len(selection.chosen.alphas) > 1
@@ -84,7 +84,7 @@ def _describe_structures(estimate: Estimate) -> list[str]:
 
 def _in_words(chosen: Candidate) -> str:
     if chosen.n_factors:
-        return f"a few effects between series, found once {chosen.n_factors} common factor(s) were taken out"
+        return f"a few effects between series, found after taking out {counted(chosen.n_factors, 'common factor')}"
     return CHOICES[chosen.name]
 
 
@@ -93,14 +93,14 @@ def _gain(chosen: Candidate, baseline: Candidate, scored_by: str) -> str:
         return ""
     change = np.expm1(chosen.score - baseline.score)
     side = "below" if change < 0 else "above"
-    return f". Judged by {scored_by}, its squared error is {abs(change):.1%} {side} that of each series' own AR"
+    return f". In tuning, judged by {scored_by}, its squared error is {abs(change):.1%} {side} each series' own AR's"
 
 
 def _describe(structure: Structure, part: np.ndarray, notes: list[str]) -> str:
     setting = f"alpha {structure.alpha:.4g}" if structure.radius is None else f"radius {structure.radius:.4g}"
     details = [setting, *notes]
     if structure.weights is not None and (structure.weights == 0).any():
-        details.append("some free")
+        details.append("some unpenalised")
     if isinstance(structure, LowRank):
         size = f"rank {structure.rank(part)}"
     else:

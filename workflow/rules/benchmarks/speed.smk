@@ -5,9 +5,12 @@ SPEED = "lagspec.benchmarks.speed"
 # The function that makes each race's contenders, and each kind of call that has no peer.
 RACES = {
     "given_alpha": "lasso:given_alpha",
+    "given_alpha_real": "lasso:given_alpha_on_panel",
     "given_radius": "balls:given_radius",
     "low_rank": "balls:given_radius",
     "self_tuned": "self_tuned:lasso",
+    "self_tuned_real": "self_tuned:lasso_on_panel",
+    "default_to_sparse": "self_tuned:default",
     "group_tuned": "self_tuned:group_lasso",
     "dynamic_pca": "dynamic_pca:given_sizes",
     "robust_pca": "robust_pca:recovery",
@@ -30,12 +33,8 @@ def timed_sources(wildcards):
     """The downloads that a timing reads."""
     if wildcards.kind in ("video", "video_calls"):
         return ["highway"]
-    case = LARGE[wildcards.kind][wildcards.case] if wildcards.kind in CALLS else {}
-    if "cohort" in case:
-        return [case["cohort"]]
-    if "panel" in case:
-        return ["panels"]
-    return []
+    cases = [LARGE[wildcards.kind][wildcards.case]] if wildcards.kind in CALLS else CASES[wildcards.kind]
+    return sorted({case.get("cohort", "panels") for case in cases if "cohort" in case or "panel" in case})
 
 
 rule time_race:
@@ -55,7 +54,7 @@ rule time_race:
     params:
         job=lambda w: job(
             f"{SPEED}.timing:run",
-            race=f"{SPEED}.{RACES[w.kind]}",
+            race=f"{SPEED}.{RACES[w.kind.removesuffix('_unseen')]}",
             name=w.kind,
             cases=CASES[w.kind],
             threads=config["benchmark"]["threads"],

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from lagspec.analyses.dca.analysis import OURS, STATIC, DcaResult
-from lagspec.analyses.words import counted, listed
+from lagspec.analyses.words import listed
+from lagspec.checks import counted
 from lagspec.plots.spectral import plot_brain, plot_eigenvalues, plot_filters, plot_loadings, plot_reconstruction
 from lagspec.progress import stage
 from lagspec.report.section import Section

@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 
 from lagspec.analyses.responses.analysis import ResponsesResult
 from lagspec.analyses.var.shared import attach_model, begin_section
-from lagspec.analyses.words import counted, listed
+from lagspec.analyses.words import listed
+from lagspec.checks import counted
 from lagspec.plots.style import panels, plain
 from lagspec.report.section import Section
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lagspec.analyses.words import counted
+from lagspec.checks import counted
 from lagspec.plots.style import COLOURS, panels, plain
 from lagspec.report.section import Section
 from lagspec.var.scores import FDR, Backtest

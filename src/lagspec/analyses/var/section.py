@@ -7,7 +7,8 @@ from lagspec.analyses.var.analysis import VarResult
 from lagspec.analyses.var.backtest_section import show_backtest
 from lagspec.analyses.var.model import most_influential
 from lagspec.analyses.var.shared import attach_model, begin_section, show_edges
-from lagspec.analyses.words import counted, listed
+from lagspec.analyses.words import listed
+from lagspec.checks import counted
 from lagspec.plots.measures import plot_responses
 from lagspec.plots.var import plot_coefficients, plot_forecast, plot_tuning
 from lagspec.progress import stage

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from lagspec.analyses.words import counted, pairs_in_words, surest_pairs
-from lagspec.checks import some
+from lagspec.analyses.words import pairs_in_words, surest_pairs
+from lagspec.checks import counted, some
 from lagspec.plots.network import plot_network
 from lagspec.report.section import Section
 from lagspec.var.estimator import VAR

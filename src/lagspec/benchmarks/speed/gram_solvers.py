@@ -20,6 +20,7 @@ SCIKIT_LEARN_VARIANTS = {
     "scikit-learn, screened and threaded": (True, True),
 }
 NEWTON_TOLERANCE = 1e-4  # of adelie's step within a group; single precision cannot reach its default
+MOST_EPOCHS = 100_000  # scikit-learn's default is too few for correlated series
 N_CHUNKS = 16  # of the series; enough to keep the threads evenly busy
 
 
@@ -75,6 +76,7 @@ def scikit_learn(gram: np.ndarray, tol: float, screening: bool) -> PathSolver:
             coef_init=start,
             check_input=False,
             tol=tol,
+            max_iter=MOST_EPOCHS,
             do_screening=screening,
         )[1]
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from lagspec.benchmarks.speed.gram_solvers import SCIKIT_LEARN_VARIANTS, for_each_series, scikit_learn
+from lagspec.benchmarks.speed.inputs import frame_of
 from lagspec.benchmarks.speed.timing import ACCURACY, Contender
 from lagspec.optim.structures import Sparse
 from lagspec.papers.trials import generator
@@ -47,14 +48,27 @@ def regression(series: np.ndarray, lags: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def given_alpha(d: int, n: int, density: float, lags: int) -> list[Contender]:
+    """`race` on a sample from `simulate`, whose arguments these are."""
+    return race(simulate(d, n, density, lags)[1], density, lags)
+
+
+def given_alpha_on_panel(panel: str, cache: str, density: float, lags: int) -> list[Contender]:
+    """`race` on the standardised series of a real panel, in the folder `cache`."""
+    series = frame_of(panel, cache).to_numpy()
+    return race((series - series.mean(axis=0)) / series.std(axis=0), density, lags)
+
+
+def race(series: np.ndarray, density: float, lags: int) -> list[Contender]:
     """Race to the lasso's solution. Each peer gets the loosest tolerance that is accurate enough.
 
     scikit-learn works on one Gram matrix in single precision, as lagspec does.
 
     Parameters
     ----------
-    d, n, density, lags
-        The arguments of `simulate`.
+    series : ndarray, shape (n_times, n_series)
+    density : float
+        The penalty lets about this share of pure noise through.
+    lags : int
 
     Returns
     -------
@@ -64,9 +78,9 @@ def given_alpha(d: int, n: int, density: float, lags: int) -> list[Contender]:
     import celer
     import skglm
 
-    series = simulate(d, n, density, lags)[1]
     predictors, targets = regression(series, lags)
-    alpha = float(ndtri(1 - density / 2)) / n**0.5  # lets through about this share of noise
+    n, d = targets.shape
+    alpha = float(ndtri(1 - density / 2)) / n**0.5
     ours = partial(VAR, Sparse(alpha), lags, standardize=False, fit_intercept=False)
     best = np.hstack(list(ours(tol=1e-9).fit(series).coefs_))
 
@@ -112,5 +126,7 @@ def given_alpha(d: int, n: int, density: float, lags: int) -> list[Contender]:
         contenders.append(Contender(name, partial(together, screening, threaded, tolerance), excess))
     for name, estimator in (("celer", celer.Lasso), ("skglm", skglm.Lasso)):
         sampled_fit = partial(singly, estimator)
-        contenders.append(Contender(name, partial(sampled_fit, loosest(sampled_fit)), excess, share=N_SAMPLED / d))
+        contenders.append(
+            Contender(name, partial(sampled_fit, loosest(sampled_fit)), excess, share=min(N_SAMPLED / d, 1))
+        )
     return contenders

@@ -74,7 +74,7 @@ class RidgePath:
         coef = self._unrotated(*self.rotated_coef(alpha))
         # A missing target is replaced by its prediction, again and again, until it has no pull on the fit.
         for _ in range(GAP_STEPS if len(loss.gap_rows) else 0):
-            imputed = ((coef @ loss.gap_rows.T) * loss.gaps) @ loss.gap_rows
+            imputed = loss.unobserved_part(coef)
             coef = self._unrotated(*self.rotated_coef(alpha, self._rotated(loss.cross + imputed)))
         return coef
 

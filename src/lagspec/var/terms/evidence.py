@@ -6,7 +6,7 @@ phase do not, however badly a short autoregression describes them.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from scipy import fft
@@ -35,9 +35,12 @@ NEIGHBOURS = 4
 BAND = 24
 # The periodogram has this many points for each Fourier frequency, so that no peak falls between two.
 PADDING = 2
-# It is taken of at most this many random mixtures of the series. A wave has the same mean power in them, and the mean
-# of so many periodograms is already too steady to reach WORTHWHILE by chance.
-MIXTURES = 64
+# Of many series, it is taken of this many that are furthest from white noise at the first lags, and of so many random
+# mixtures of the rest. A weak wave has the same mean power in those, and the mean of so many periodograms is already
+# too steady to reach WORTHWHILE by chance.
+UNMIXED = 16
+MIXTURES = 48
+WHITE_LAGS = 2
 # A peak's height is at least this share of the prominence that a closer look finds.
 HEIGHT_PER_PROMINENCE = 0.6
 # Of a series' variance. What is left of one that the terms explain exactly is rounding, which must not be magnified.
@@ -116,9 +119,7 @@ class Evidence:
 
     def peaks(self) -> tuple[np.ndarray, np.ndarray]:
         """Where the series' mean periodogram stands out, in cycles a step, and how high it is there; highest first."""
-        values = self._whitened
-        if values.shape[1] > MIXTURES:
-            values = values @ _mixing(values.shape[1])
+        values, shares = _condensed(self._whitened)
         length = 2 * fft.next_fast_len(PADDING * self.span // 2 + 1, real=True)
         grid = np.zeros((values.shape[1], length), np.float32)
         places = np.rint(self.steps).astype(int)
@@ -132,7 +133,8 @@ class Evidence:
         n_bands = max(power.shape[1] // (PADDING * BAND), 1)
         width = power.shape[1] // n_bands
         bands = power[:, : n_bands * width].reshape(len(power), n_bands, width)
-        weights = np.float32(np.log(2) / len(power)) / (np.sort(bands, axis=2)[:, :, width // 2] + np.float32(1e-12))
+        noise = np.sort(bands, axis=2)[:, :, width // 2] / np.float32(np.log(2)) + np.float32(1e-12)
+        weights = shares[:, None] / noise
         left_over = weights[:, -1] @ power[:, n_bands * width :]
         heights = np.append(np.einsum("ibk,ib->bk", bands, weights), left_over)
         padded = np.concatenate([[0], heights, [0]])
@@ -241,10 +243,19 @@ def _bar(surprise: float, coherence: float) -> float:
     return max(WORTHWHILE, 1 + 1.5 * surprise * coherence)
 
 
-@lru_cache(maxsize=1)
-def _mixing(n_series: int) -> np.ndarray:
-    """Signs that are the same in every run, of shape (n_series, MIXTURES)."""
-    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (n_series, MIXTURES))
+def _condensed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A few columns whose periodograms stand for those of all the series, and the share of the series for each."""
+    n_series = values.shape[1]
+    shares = np.full(min(n_series, UNMIXED + MIXTURES), 1 / n_series, np.float32)
+    if n_series == len(shares):
+        return values, shares
+    colour = sum(np.einsum("ti,ti->i", values[lag:], values[:-lag]) ** 2 for lag in range(1, WHITE_LAGS + 1))
+    unmixed = np.argsort(colour)[-UNMIXED:]
+    mixing = np.zeros((n_series, len(shares)), np.float32)
+    mixing[:, UNMIXED:] = np.sign(np.random.default_rng(0).random((n_series, MIXTURES)) - 0.5)
+    mixing[unmixed] = np.eye(UNMIXED, len(shares))
+    shares[UNMIXED:] = (1 - UNMIXED / n_series) / MIXTURES
+    return values @ mixing, shares
 
 
 def _coherence(transforms: np.ndarray) -> float:
