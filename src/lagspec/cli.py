@@ -105,6 +105,8 @@ def _make_page(name: str, config: dict[str, Any], options: argparse.Namespace) -
     file = DATASETS / name / "work/config.yaml"
     file.write_text(yaml.safe_dump(config), "utf-8")
     command = [*SNAKEMAKE, str(DATASETS / name / PAGE), "--nolock", "--rerun-incomplete"]
+    # The profile would go on after a failure, for the sake of other datasets. Here that would only delay the message.
+    command += ["--workflow-profile", "none", "--scheduler", "greedy"]
     command += ["--cores", options.cores, "--configfile", str(file)]
     if options.verbose:
         return subprocess.call(command)

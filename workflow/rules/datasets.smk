@@ -81,6 +81,8 @@ rule dataset_analyse:
         f"{OWN}/work/{{analysis}}.pkl",
     log:
         f"{OWN}/logs/{{analysis}}.log",
+    # A VAR takes longest, and is the first to be refused for want of memory.
+    priority: lambda w: LONG_JOB if w.analysis in ("var", *entries.OF_THE_VAR) else 0
     conda:
         ENVIRONMENT
     threads: analysis_threads
