@@ -56,9 +56,9 @@ def _findings(page: Section, backtest: Backtest, gains: pd.DataFrame, row_name: 
     is_better = gains["gain"] > 0
     verdict = _verdict(backtest, "autoregression (AR) of each series by itself", row_name)
     page.finding(
-        f"{verdict} It is better for {is_better.sum()} of {len(gains)} series. Too large to be chance are "
-        f"{(is_better & gains['beyond_chance']).sum()} of the gains and {(~is_better & gains['beyond_chance']).sum()} "
-        "of the losses."
+        f"{verdict} It is better for {is_better.sum()} of {len(gains)} series. It is clearly better, by more than "
+        f"chance, for {(is_better & gains['beyond_chance']).sum()}, and clearly worse for "
+        f"{(~is_better & gains['beyond_chance']).sum()}."
     )
     for horizon in backtest.all_errors:
         if horizon != backtest.horizon and backtest.at(horizon).errors["var"].notna().any(axis=None):

@@ -14,6 +14,8 @@ import yaml
 
 from lagspec.benchmarks.speed.inputs import csv_folder, frame_of
 from lagspec.kernels import n_threads
+from lagspec.spectral.estimator import DynamicPCA
+from lagspec.var.estimator import VAR
 
 LAGSPEC = [sys.executable, "-c", "from lagspec.cli import main; raise SystemExit(main())"]
 ANALYSES = ["var", "responses", "connectedness", "spectral", "instantaneous_network", "dca"]
@@ -21,12 +23,14 @@ ANALYSES = ["var", "responses", "connectedness", "spectral", "instantaneous_netw
 
 def analyze(**data: Any) -> dict[str, Callable[[], Any]]:
     """`lagspec analyze` with its defaults, on the `frame_of` these arguments."""
+    _compile()
     folder = csv_folder(frame_of(**data))
     return {"lagspec analyze": lambda: _lagspec(mkdtemp(dir=folder.name), "analyze", "../series.csv")}
 
 
 def workflow(**data: Any) -> dict[str, Callable[[], Any]]:
     """The workflow with every analysis of one table, on the `frame_of` these arguments; and then a second run."""
+    _compile()
     folder = csv_folder(frame_of(**data))
     config = {"datasets": {"series": {"path": "../series.csv", "analyses": ANALYSES}}}
     Path(folder.name, "config.yaml").write_text(yaml.safe_dump(config), "utf-8")
@@ -38,6 +42,15 @@ def workflow(**data: Any) -> dict[str, Callable[[], Any]]:
         _lagspec(places[-1], "reproduce", "datasets", "--configfile", "../config.yaml")
 
     return {"six analyses": lambda: run(is_new=True), "again, with nothing to do": lambda: run(is_new=False)}
+
+
+def _compile() -> None:
+    """Fill numba's cache with the usual kernels. `first_call.py` times their compiling."""
+    frame = frame_of(d=100, n=1000)
+    model = VAR(lags="auto").fit(frame)
+    model.forecast(1)
+    model.network()
+    DynamicPCA().fit(frame)
 
 
 def _lagspec(place: str, *arguments: str) -> None:

@@ -37,6 +37,7 @@ from lagspec.var.inference.groups import group_network
 Calls = dict[str, Callable[[], Any]]
 
 SHORT_CALL_SECONDS = 2  # loading compiled code would show in the time of such a call
+COMMANDS = ("analyze", "workflow")  # their work is done in other processes
 STEPS = 12
 N_FREQUENCIES = 16
 WINDOW = 200
@@ -63,7 +64,7 @@ def run(calls: str, name: str, case: dict[str, Any], **shared: Any) -> pd.DataFr
     Returns
     -------
     DataFrame
-        For each call, the "seconds" and the "peak_gib" so far, of this process or the largest that it started.
+        For each call, the "seconds" and the process's "peak_gib" so far, with the input; a command has none.
         A short call is made twice and the quicker counts, as the first may load compiled code.
     """
     label = ", ".join(f"{key}={value}" for key, value in case.items())
@@ -76,7 +77,10 @@ def run(calls: str, name: str, case: dict[str, Any], **shared: Any) -> pd.DataFr
         rows.append(
             {"kind": kind, "job": name, "case": label, "call": call_name, "seconds": seconds, "peak_gib": _peak_gib()}
         )
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    if kind in COMMANDS:
+        table["peak_gib"] = float("nan")
+    return table
 
 
 def gather(parts: list[pd.DataFrame]) -> pd.DataFrame:
@@ -233,7 +237,7 @@ def _render(figure: Figure) -> None:
 
 
 def _peak_gib() -> float:
-    peak = max(resource.getrusage(whose).ru_maxrss for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if sys.platform == "darwin":  # macOS counts bytes, and Linux kibibytes
         return peak / 2**30
     return peak / 2**20
