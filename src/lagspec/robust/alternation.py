@@ -16,6 +16,7 @@ import numpy as np
 from lagspec.robust.components import Search, before_fitting, noise_edge, principal, standard_bases
 from lagspec.robust.medians import middle
 from lagspec.robust.problem import EXACT_MARGIN, Factors
+from lagspec.robust.regression import FEW_PREDICTORS
 from lagspec.robust.residuals import CUT, Residuals, Scales
 from lagspec.robust.steps import move_between, step_columns, step_rows
 
@@ -31,15 +32,15 @@ PROGRESS = 0.9
 LAGGING = 3
 # While the scale falls to this share or less in a sweep, no component can be missing, and none is looked for.
 FAST = 0.4
+# New components lower the scale too, so after those it must fall further.
+FAST_AFTER_GROWTH = 0.25
 # Each row gets its own Gram matrix once moves shrink to no less than this share,
 SLOW = 0.6
 # or if less than this share of the entries is observed.
 MOSTLY_OBSERVED = 0.7
-# With so few components, the rows' own Gram matrices cost less than the sweeps that they save.
-FEW_COMPONENTS = 12
-# In a row of so many entries they differ too little from the shared one for that.
+# With few components it has its own from the start, unless it has so many entries that they hardly differ.
 MANY_ENTRIES = 600
-# With more components than this they cost ten sweeps each, unless the scale is under this share of a column's spread.
+# With more components than this that costs ten sweeps, and pays only at a scale under this share of the spread.
 MANY_COMPONENTS = 40
 NEARLY_NOISELESS = 1e-3
 # A component is dropped under this share of the level at which it would be added, so that it does not come and go.
@@ -221,8 +222,7 @@ class _Run:
     def sweep(self) -> None:
         self.residuals.weigh(self.plan.cut)
         n_components = self.factors.n_components
-        # New components lower the scale too, so after those it must fall twice as far.
-        fall = FAST if self.n_steady else FAST**2
+        fall = FAST if self.n_steady else FAST_AFTER_GROWTH
         is_closing_in = self.factors_before is not None and self.residuals.scales.typical < fall * self.before.typical
         # Choosing the components turns them, so the last move lends momentum only while they are left alone.
         before = self.factors_before
@@ -251,7 +251,7 @@ class _Run:
 
     def _has_own_grams(self, n_entries: int) -> bool:
         """Whether rows, or columns, of this length take exact steps."""
-        return self.needs_own_grams or (self.factors.n_components <= FEW_COMPONENTS and n_entries < MANY_ENTRIES)
+        return self.needs_own_grams or (self.factors.n_components <= FEW_PREDICTORS and n_entries < MANY_ENTRIES)
 
     def _anneal(self) -> None:
         """Lower the least scales, and lift them once most lie under the residuals' own."""

@@ -24,10 +24,11 @@ GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 @lru_cache
 def sample(n_positions: int, size: int = SAMPLE_SIZE) -> np.ndarray:
-    """At most `size` of the positions below `n_positions`, in order, drawn at random so that no period can match."""
-    positions = np.sort(np.random.default_rng(0).choice(n_positions, min(size, n_positions), replace=False))
-    positions.flags.writeable = False
-    return positions
+    """At most `size` of the positions below `n_positions`, in order, drawn at random so that no period can match.
+
+    All callers share the result, so none may change it.
+    """
+    return np.sort(np.random.default_rng(0).choice(n_positions, min(size, n_positions), replace=False))
 
 
 def sample_of(positions: np.ndarray, size: int = SAMPLE_SIZE) -> np.ndarray:
@@ -46,7 +47,9 @@ def spread_evenly(n_positions: int, size: int) -> np.ndarray:
 def middle(values: np.ndarray, n_skipped: int = 0) -> float:
     """The lower median of a vector without its `n_skipped` least values, in a tenth of `np.median`'s time."""
     position = min((len(values) - 1 + n_skipped) // 2, len(values) - 1)
-    return float(np.partition(values, position)[position])
+    ordered = values.copy()
+    ordered.partition(position)
+    return float(ordered[position])
 
 
 def sorted_quantiles(ordered: np.ndarray, counts: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
@@ -100,22 +103,20 @@ def column_quantiles(
     -------
     ndarray of shape (n_columns,)
     """
-    quantiles, thin = _bisect(values, divisors, sampled, levels, n_observed)
-    if len(thin) and len(sampled) > LEAST_SAMPLED:
+    quantiles, counts = _bisect(values, divisors, sampled, levels)
+    if len(sampled) > LEAST_SAMPLED and counts.min() < LEAST_SAMPLED:
+        thin = np.flatnonzero(counts < np.minimum(n_observed, LEAST_SAMPLED))
         quantiles[thin] = size_quantiles(values.T[thin] / divisors.astype(np.float32), levels[thin])
     return quantiles
 
 
 @kernel
 def _bisect(
-    values: np.ndarray, divisors: np.ndarray, rows: np.ndarray, levels: np.ndarray, totals: np.ndarray
+    values: np.ndarray, divisors: np.ndarray, rows: np.ndarray, levels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The quantiles, and the columns with too few of their `totals` in these rows.
-
-    Each bit of a quantile's key is settled by counting, which is quicker than a sort.
-    """
+    """The quantiles, and the entries that are not NaN. Each bit is settled by counting, which beats a sort."""
     quantiles = np.empty(values.shape[1])
-    is_thin = np.empty(values.shape[1], np.bool_)
+    n_sampled = np.empty(values.shape[1], np.int16)
     for first in range(0, values.shape[1], TILE_WIDTH):
         width = min(TILE_WIDTH, values.shape[1] - first)
         keys = _keys(values, divisors, rows, first, width)
@@ -124,7 +125,7 @@ def _bisect(
         positions = np.zeros(len(counts), np.int16)
         for j in range(width):
             positions[j] = min(levels[first + j] * counts[j], counts[j] - 1)
-            is_thin[first + j] = counts[j] < min(LEAST_SAMPLED, totals[first + j])
+            n_sampled[first + j] = counts[j]
         found = np.zeros(len(counts), np.int16)
         for bit in range(KEY_BITS - 2, -1, -1):
             step = np.int16(1 << bit)
@@ -135,7 +136,7 @@ def _bisect(
                 found[j] -= step * (counts[j] > positions[j])
         for j in range(width):
             quantiles[first + j] = np.int32(found[j] << KEY_BITS).view(np.float32)
-    return quantiles, np.flatnonzero(is_thin)
+    return quantiles, n_sampled
 
 
 @kernel
@@ -152,7 +153,7 @@ def _keys(values: np.ndarray, divisors: np.ndarray, rows: np.ndarray, first: int
 
 @kernel
 def _count_below(keys: np.ndarray, bounds: np.ndarray, counts: np.ndarray) -> None:
-    counts[:] = 0
+    counts.fill(0)
     # Eight rows at a time keep each count in a register, which halves the time.
     n_grouped = len(keys) - len(keys) % 8
     for first in range(0, n_grouped, 8):

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from lagspec.kernels import kernel
-from lagspec.robust.medians import GAUSSIAN_MEDIAN, LEAST_SAMPLED, sample, sample_of, size_quantiles
+from lagspec.robust.medians import GAUSSIAN_MEDIAN, LEAST_SAMPLED, SAMPLE_SIZE, sample, sample_of, size_quantiles
 
 # A column's unit is at least this share of its centre, so that rounding errors are not taken for its spread.
 LEAST_UNIT = 1e-6
@@ -20,10 +20,9 @@ EXACT_MARGIN = 10
 LEAST_OUTLIER = 100
 # An exact entry may be off by so many rounding errors of its column's centre.
 ROUNDING_ERRORS = 4
-# A row may be this much larger than most before it is weighted down, lest it decide a component by itself.
-LARGE_ROW = 4
-# The first quartile of the absolute values of Gaussian noise, in standard deviations
-GAUSSIAN_QUARTILE = 0.32
+# A row is weighted down, lest it decide a component by itself, once the first quartile of its entries' sizes is four
+# times that of Gaussian numbers.
+USUAL_QUARTILE = 4 * 0.32
 
 
 @dataclass(frozen=True)
@@ -97,17 +96,18 @@ class Problem:
     @classmethod
     def of(cls, matrix: np.ndarray, tol: float) -> Self:
         """Find the standard units of a matrix, whose residuals count as zero under `tol` in those units."""
-        row_counts, column_counts = count_observed(matrix)
         centres, units, varies, n_sampled = _locate(matrix[sample(len(matrix))])
-        thin = np.flatnonzero((n_sampled < column_counts) & ((n_sampled < LEAST_SAMPLED) | (units == 0)))
+        thin = np.flatnonzero((len(matrix) > SAMPLE_SIZE) & ((n_sampled < LEAST_SAMPLED) | (units == 0)))
         if len(thin):
             centres[thin], units[thin], varies[thin], _ = _locate(matrix[:, thin])
         precision = np.finfo(units.dtype)
         units = np.maximum(units, LEAST_UNIT * np.abs(centres))
         units[units < precision.tiny] = 1
         goals = tol + ROUNDING_ERRORS * precision.eps * np.abs(centres / units, dtype=float)
+        bounds = np.where(varies, USUAL_QUARTILE * units, np.nan)
+        n_usual, row_counts, column_counts = _survey(matrix, centres, bounds)
         problem = cls(matrix, centres, units, varies, goals, np.ones(len(matrix)), row_counts, column_counts)
-        return replace(problem, row_sizes=_row_sizes(problem))
+        return replace(problem, row_sizes=_row_sizes(problem, np.flatnonzero(n_usual <= row_counts / 4)))
 
     def part(self, rows: np.ndarray, columns: np.ndarray) -> "Problem":
         """Some rows and columns, in the same units."""
@@ -147,16 +147,12 @@ def _n_parameters(n_rows: int, n_columns: int, n_components: int) -> int:
     return n_columns + n_components * (n_rows + n_columns - n_components - 1)
 
 
-def _row_sizes(problem: Problem) -> np.ndarray:
-    """Outliers may fill half of a row, but only its own size can raise its first quartile."""
-    usual = LARGE_ROW * GAUSSIAN_QUARTILE
-    bounds = np.where(problem.varies, usual * problem.units, np.nan)
-    n_usual, _ = count_within(problem.matrix, problem.centres, problem.row_sizes, bounds)
-    large = np.flatnonzero(n_usual <= problem.row_counts / 4)
+def _row_sizes(problem: Problem, large: np.ndarray) -> np.ndarray:
+    """Outliers may fill half of a row, but only its own size can raise its first quartile, as in the `large` rows."""
     sizes = np.ones(len(problem.matrix))
     if len(large):
         quartiles = size_quantiles(problem.standard(large, sample_of(problem.telling_columns)), 0.25)
-        sizes[large] = np.maximum(quartiles / usual, 1)
+        sizes[large] = np.maximum(quartiles / USUAL_QUARTILE, 1)
     return sizes
 
 
@@ -228,22 +224,23 @@ def subtract(
 def count_observed(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The entries of each row, and of each column, that are not NaN."""
     zeros = np.zeros(matrix.shape[1], np.result_type(matrix, np.float32))
-    return count_within(matrix, zeros, np.ones(len(matrix)), zeros + np.inf)
+    return _survey(matrix, zeros, zeros)[1:]
 
 
 @kernel
-def count_within(
-    matrix: np.ndarray, centres: np.ndarray, row_bounds: np.ndarray, column_bounds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The entries of each row, and of each column, that lie within row_bounds[i] * column_bounds[j] of centres[j]."""
-    row_counts = np.zeros(matrix.shape[0], np.int32)
+def _survey(matrix: np.ndarray, centres: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's entries within the bounds of the centres, and each row's and each column's that are not NaN."""
+    n_within = np.empty(matrix.shape[0], np.int64)
+    row_counts = np.empty(matrix.shape[0], np.int64)
     column_counts = np.zeros(matrix.shape[1], np.int32)
     for i in range(matrix.shape[0]):
-        count = np.int32(0)
-        row_bound = np.float32(row_bounds[i])
+        within = np.int32(0)
+        observed = np.int32(0)
         for j in range(matrix.shape[1]):
-            is_within = abs(matrix[i, j] - centres[j]) <= row_bound * column_bounds[j]
-            count = np.int32(count + is_within)
-            column_counts[j] += is_within
-        row_counts[i] = count
-    return row_counts.astype(np.int64), column_counts.astype(np.int64)
+            is_observed = matrix[i, j] == matrix[i, j]
+            within = np.int32(within + (abs(matrix[i, j] - centres[j]) <= bounds[j]))
+            observed = np.int32(observed + is_observed)
+            column_counts[j] += is_observed
+        n_within[i] = within
+        row_counts[i] = observed
+    return n_within, row_counts, column_counts.astype(np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 from lagspec.kernels import kernel
 from lagspec.robust.medians import GAUSSIAN_MEDIAN, column_quantiles, sample
 from lagspec.robust.problem import count_observed
-from lagspec.robust.regression import LEAST_MEAN_WEIGHT, exact_steps, heavy_ball, orthonormal
+from lagspec.robust.regression import FEW_PREDICTORS, LEAST_MEAN_WEIGHT, exact_steps, heavy_ball, orthonormal
 from lagspec.robust.residuals import CUT, weigh
 
 # Where outliers are 35% of a column, a step takes a third off its scale. So many steps then reach any tolerance.
@@ -18,8 +18,6 @@ STILL_STEP = 0.3
 LEAST_SHRINKAGE = 0.15
 # The columns that are left after so many steps get their own Gram matrices.
 MANY_STEPS = 12
-# With up to so many predictors they get them sooner, once they are so few that it costs less than a step of all.
-FEW_PREDICTORS = 24
 # A scale is the median of this share of the entries, or of the least number. It only has to be roughly right.
 MEASURED_SHARE = 0.4
 LEAST_MEASURED = 80
@@ -96,16 +94,17 @@ def regress(
         scales = np.maximum(sizes / GAUSSIAN_MEDIAN, active.least_scales, dtype=np.float32)
         _, (weight_sums, _) = weigh(values, weights, row_factors, 1 / scales, cut)
         pulls = single_basis @ values
+        # Exact steps for the last few columns cost less than another step of all.
         are_few = n_predictors <= FEW_PREDICTORS and len(scales) * n_predictors <= n_columns
         if own_grams or are_few or n_steps > MANY_STEPS:
-            active.moves = exact_steps(pulls.T, weights.T, basis).T * scales
+            active.moves = exact_steps(pulls.T.copy(), weights.T, single_basis.T.copy()).T * scales
         else:
             lengths, momenta = heavy_ball(weight_sums, n_rows, n_predictors)
             active.moves *= momenta
             active.moves += pulls * (lengths * scales)
         active.coefs += active.moves
 
-        unfinished = _unfinished(pulls, scales, active.scales, active.least_scales)
+        unfinished = np.flatnonzero(_goes_on(pulls, scales, active.scales, active.least_scales))
         active.scales = scales
         if not len(unfinished) or n_steps == most_steps:
             break
@@ -135,8 +134,8 @@ def _start(targets: np.ndarray, least_scales: np.ndarray, n_predictors: int) -> 
 
 
 @kernel
-def _unfinished(pulls: np.ndarray, scales: np.ndarray, before: np.ndarray, least_scales: np.ndarray) -> np.ndarray:
-    """The positions of the columns that still move, and that this step is not expected to take to their least scale."""
+def _goes_on(pulls: np.ndarray, scales: np.ndarray, before: np.ndarray, least_scales: np.ndarray) -> np.ndarray:
+    """Whether each column still moves, and this step is not expected to take it to its least scale."""
     squares = np.zeros(len(scales), np.float32)
     for k in range(len(pulls)):
         for j in range(len(scales)):
@@ -145,4 +144,4 @@ def _unfinished(pulls: np.ndarray, scales: np.ndarray, before: np.ndarray, least
     for j in range(len(scales)):
         shrinkage = max(scales[j] / max(before[j], scales[j]), LEAST_SHRINKAGE)
         goes_on[j] = (squares[j] > len(pulls) * STILL_STEP**2) & (shrinkage * scales[j] > least_scales[j])
-    return np.flatnonzero(goes_on)
+    return goes_on

@@ -9,7 +9,7 @@ import numpy as np
 
 from lagspec.kernels import kernel, thread_map
 from lagspec.robust.medians import GAUSSIAN_MEDIAN, column_quantiles, middle, sample, sample_of
-from lagspec.robust.problem import Factors, Problem, count_within, subtract
+from lagspec.robust.problem import Factors, Problem, subtract
 
 # An entry this many standard deviations from the fit has no weight. Gaussian noise keeps over 90% of its information.
 CUT = 3.5
@@ -42,6 +42,15 @@ class Scales:
     rows: np.ndarray
     columns: np.ndarray
     typical: float
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The number of some residuals in each row and in each column, and each column's sum of their squares."""
+
+    row_counts: np.ndarray
+    column_counts: np.ndarray
+    column_squares: np.ndarray
 
 
 class Residuals:
@@ -112,10 +121,9 @@ class Residuals:
         shared = max(middle(rows / problem.row_sizes), 1)
         self.scales = Scales(np.maximum(rows / shared, problem.row_sizes), columns * shared, typical * shared)
 
-    def count_within(self, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The residuals of each row, and of each column, within these bounds for a row of size 1."""
-        zeros = np.zeros(len(bounds), np.float32)
-        return count_within(self.values, zeros, self.problem.row_sizes, bounds.astype(np.float32))
+    def within(self, bounds: np.ndarray) -> Tally:
+        """Count and sum the residuals that `update` left within these bounds, for a row of size 1."""
+        return Tally(*_tally(self.values, self.problem.row_sizes, bounds.astype(np.float32)))
 
     def weigh(self, cut: float = CUT, factors: Factors | None = None) -> None:
         """Set `weights`, and turn `values` into weighted standard residuals.
@@ -190,8 +198,9 @@ def weigh(
     bound = np.float32(cut)
     inverse_square = one / (bound * bound)
     row_sums = np.empty((2, values.shape[0]), np.float32)
-    column_weights = np.zeros(values.shape[1], np.float32)
-    column_energies = np.zeros(values.shape[1], np.float32)
+    column_sums = np.zeros((2, values.shape[1]), np.float32)
+    column_weights = column_sums[0]
+    column_energies = column_sums[1]
     for i in range(values.shape[0]):
         total = zero
         energy = zero
@@ -212,4 +221,22 @@ def weigh(
             column_energies[j] += pull * pull
         row_sums[0, i] = total
         row_sums[1, i] = energy
-    return row_sums, np.stack((column_weights, column_energies))
+    return row_sums, column_sums
+
+
+@kernel
+def _tally(values: np.ndarray, row_sizes: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    row_counts = np.empty(len(values), np.int64)
+    column_counts = np.zeros(len(bounds), np.int32)
+    column_squares = np.zeros(len(bounds))
+    for i in range(len(values)):
+        count = np.int32(0)
+        factor = np.float32(1 / row_sizes[i])
+        for j in range(len(bounds)):
+            value = values[i, j] * factor
+            is_within = abs(value) <= bounds[j]
+            count = np.int32(count + is_within)
+            column_counts[j] += is_within
+            column_squares[j] += value * value if is_within else np.float32(0)
+        row_counts[i] = count
+    return row_counts, column_counts, column_squares

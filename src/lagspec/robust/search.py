@@ -68,8 +68,10 @@ def _has_odd_outliers(residuals: Residuals, fit: Fit) -> bool:
 def _crowded(residuals: Residuals, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the rows, and of the columns, that have more outliers than chance would give them."""
     problem = residuals.problem
-    row_counts, column_counts = residuals.count_within(_cuts(problem, fit))
-    return with_excess(row_counts, problem.row_counts), with_excess(column_counts, problem.column_counts)
+    sound = residuals.within(_cuts(problem, fit))
+    rows = with_excess(problem.row_counts - sound.row_counts, problem.row_counts)
+    columns = with_excess(problem.column_counts - sound.column_counts, problem.column_counts)
+    return rows, columns
 
 
 def _try_freeing(residuals: Residuals, fit: Fit, budget: Budget) -> Fit:
@@ -136,7 +138,7 @@ def _try_trusting(residuals: Residuals, fit: Fit, lacks_room: bool, budget: Budg
 def _most_that_could_win(residuals: Residuals, fit: Fit) -> int:
     """The components worth allowing a rival of a fit without noise: with more, no saving of outliers could pay."""
     problem = residuals.problem
-    n_outliers = problem.n_observed - residuals.count_within(_cuts(problem, fit))[0].sum()
+    n_outliers = problem.n_observed - residuals.within(_cuts(problem, fit)).row_counts.sum()
     n_more = n_outliers / OUTLIERS_PER_PARAMETER / sum(problem.matrix.shape)
     return int(PASSING_COMPONENTS * (fit.factors.n_components + n_more)) + LEAST_PROBES
 
@@ -173,9 +175,8 @@ def _better(residuals: Residuals, first: Fit, second: Fit) -> Fit:
 
     def cost(fit: Fit) -> float:
         residuals.weigh(factors=fit.factors)
-        return OUTLIERS_PER_PARAMETER * _parameters_in_use(fit.factors, residuals.scales) - float(
-            residuals.row_weights.sum()
-        )
+        n_parameters = _parameters_in_use(fit.factors, residuals.scales)
+        return OUTLIERS_PER_PARAMETER * n_parameters - float(residuals.row_weights.sum())
 
     # The second is judged last, which leaves its weights in the work arrays.
     return min(first, second, key=cost)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lagspec.kernels import kernel
 from lagspec.robust.alternation import MOSTLY_OBSERVED, Budget, Fit
 from lagspec.robust.components import principal
 from lagspec.robust.parts import Parts, largest_noise
@@ -105,7 +104,7 @@ def _split(problem: Problem, budget: Budget) -> Split:
     start = sampled_start(problem, budget)
     if start.is_exact:
         parts = Parts.of(problem, start)
-        if _is_exact(problem, start, parts) and _has_random_outliers(problem, parts):
+        if _is_borne_out(problem, start, parts):
             nothing = np.empty(0, int)
             return Split(parts.low_rank, parts.sparse, parts.rank, 0.0, np.inf, budget.n_iter, "", nothing, nothing)
         del parts
@@ -129,27 +128,35 @@ def _split(problem: Problem, budget: Budget) -> Split:
         doubt = f"it did not converge in {budget.n_iter} iterations"
     fit, lost_rows, lost_columns = recover_stragglers(problem, fit)
     parts = Parts.of(problem, fit, noises)
-    # A fit that is wrong wherever a rare component is at work would match most entries of such a matrix all the same.
-    is_mostly_constant = problem.varies.mean() < 0.5
-    if is_mostly_constant and not fit.is_noisy and not _has_random_outliers(problem, parts):
+    if not fit.is_noisy and _may_hide_a_pattern(problem, parts.sparse):
         doubt = doubt or "most columns are mostly one number, and the outliers cannot be told from a rare pattern"
     return Split(parts.low_rank, parts.sparse, parts.rank, noise, gap, budget.n_iter, doubt, lost_rows, lost_columns)
 
 
-def _is_exact(problem: Problem, fit: Fit, parts: Parts) -> bool:
-    """Whether most entries of every row and column of the whole matrix bear a fit out."""
+def _is_borne_out(problem: Problem, fit: Fit, parts: Parts) -> bool:
+    """Whether most entries of every row and column match a fit to samples, and the others fall at random."""
     row_levels, column_levels = median_levels(problem, fit.factors)
-    rows_do = (parts.row_matches > row_levels * problem.row_counts).all()
-    return bool(rows_do and (parts.column_matches > column_levels * problem.column_counts).all())
+    if (parts.row_matches <= row_levels * problem.row_counts).any():
+        return False
+    if (parts.column_matches <= column_levels * problem.column_counts).any():
+        return False
+    row_misses = problem.row_counts - parts.row_matches
+    column_misses = problem.column_counts - parts.column_matches
+    return _are_random(problem, parts.sparse, row_misses, column_misses)
 
 
-def _has_random_outliers(problem: Problem, parts: Parts) -> bool:
-    """Whether the outliers of an exact fit neither crowd into some rows or columns nor form a pattern."""
-    if len(with_excess(parts.row_matches, problem.row_counts)):
+def _may_hide_a_pattern(problem: Problem, sparse: np.ndarray) -> bool:
+    """Whether the outliers of a matrix without noise may be a component that is at work in few of its entries."""
+    if problem.varies.mean() >= 0.5:
         return False
-    if len(with_excess(parts.column_matches, problem.column_counts)):
+    return not _are_random(problem, sparse, np.count_nonzero(sparse, axis=1), np.count_nonzero(sparse, axis=0))
+
+
+def _are_random(problem: Problem, sparse: np.ndarray, row_outliers: np.ndarray, column_outliers: np.ndarray) -> bool:
+    """Whether outliers, of which each row and column has so many, neither crowd into some nor form a pattern."""
+    if len(with_excess(row_outliers, problem.row_counts)) or len(with_excess(column_outliers, problem.column_counts)):
         return False
-    return not has_pattern(parts.sparse, problem.row_sizes, np.zeros(len(problem.units)))
+    return not has_pattern(sparse, problem.row_sizes, np.zeros(len(problem.units)))
 
 
 def _column_noises(residuals: Residuals, fit: Fit) -> tuple[np.ndarray, int]:
@@ -157,9 +164,10 @@ def _column_noises(residuals: Residuals, fit: Fit) -> tuple[np.ndarray, int]:
     problem = residuals.problem
     if fit.is_exact:
         return np.zeros(len(fit.scales.columns)), problem.n_observed
-    squares, counts = _inner_squares(residuals.values, problem.row_sizes, CUT * fit.scales.columns)
+    sound = residuals.within(CUT * fit.scales.columns)
     free_share = max(1 - fit.factors.n_parameters / problem.n_observed, 1 / problem.n_observed)
-    return np.sqrt(squares / np.maximum(counts, 1) / free_share), int(counts.sum())
+    noises = np.sqrt(sound.column_squares / np.maximum(sound.column_counts, 1) / free_share)
+    return noises, int(sound.row_counts.sum())
 
 
 def _is_clear(problem: Problem, fit: Fit, gaps: np.ndarray, n_sound: int) -> bool:
@@ -173,17 +181,3 @@ def _is_clear(problem: Problem, fit: Fit, gaps: np.ndarray, n_sound: int) -> boo
         return True
     has_few_outliers = n_sound >= (1 - FEW_OUTLIERS) * problem.n_observed
     return bool(gaps[0] > LEADING_GAP and has_few_outliers and problem.observed_share >= MOSTLY_OBSERVED)
-
-
-@kernel
-def _inner_squares(values: np.ndarray, row_sizes: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sum of squares, and the number, of each column's values that lie within its cut."""
-    squares = np.zeros(len(cuts))
-    counts = np.zeros(len(cuts))
-    for i in range(len(values)):
-        for j in range(len(cuts)):
-            value = values[i, j] / row_sizes[i]
-            if abs(value) < cuts[j]:
-                squares[j] += value * value
-                counts[j] += 1
-    return squares, counts

@@ -23,7 +23,7 @@ LEAST_SIDE = 128
 LARGEST_GUESS = 80
 # Another row or column, if it had no outliers, would be fitted on so many entries for each component, or on the least.
 ENTRIES_PER_COMPONENT = 3.5
-LEAST_ENTRIES = 48
+LEAST_ENTRIES = 42
 # Outliers raise that number, until the sound entries outnumber them by only this share of all.
 LEAST_MARGIN = 0.2
 
@@ -84,8 +84,8 @@ def _fit_corner(problem: Problem, budget: Budget) -> Corner | None:
             fit = alternate(residuals, Factors.zero(part.matrix.shape), replace(CORNER, likely_rank=rank), budget)
         factors = without_negligible(fit.factors, part)
         if factors.n_components and fit.factors.n_components < part.most_components(CORNER.largest_share):
-            sound_counts, _ = residuals.count_within(CUT * fit.scales.columns)
-            return Corner(rows, columns, replace(fit, factors=factors), sound_counts.sum() / part.n_observed)
+            n_sound = residuals.within(CUT * fit.scales.columns).row_counts.sum()
+            return Corner(rows, columns, replace(fit, factors=factors), n_sound / part.n_observed)
         rank = 2 * fit.factors.n_components
     return None
 

@@ -82,7 +82,9 @@ def _shared(
     gram = predictors.T @ predictors
     gram.flat[:: len(gram) + 1] = np.maximum((1 + JITTER) * gram.diagonal(), np.finfo(gram.dtype).tiny)
     steps = pulls @ np.linalg.inv(gram)
-    lengths, momenta = heavy_ball(weight_sums, len(predictors), 0 if last_steps is None else len(gram))
+    lengths, momenta = heavy_ball(
+        weight_sums.astype(np.float32), len(predictors), 0 if last_steps is None else len(gram)
+    )
     steps *= lengths[:, None]
     if last_steps is not None:
         steps += momenta[:, None] * last_steps
