@@ -158,7 +158,7 @@ class Regression:
             weights = np.full(self.design.shape, np.inf)
             weights[:, : self.n_tested] = np.sqrt(noise)
             weights[is_own] = 0
-            picked = coordinate_descent(loss, alpha, weights, start=sparse, tol=1e-3, max_iter=100).coef != 0
+            picked = coordinate_descent(loss, alpha, weights, start=sparse, tol=1e-5, max_iter=100).coef != 0
             sparse, gains = _least_squares(loss, is_own | picked)
             clear, loss = self._unbiased_fit(is_own | (self.n_rows * gains > bar * noise), loss)
         sparse, _ = _least_squares(loss, is_own | picked)

@@ -166,7 +166,7 @@ def nodewise_contrasts(columns: np.ndarray, gram: np.ndarray, lags: int = 1) -> 
         weights = np.repeat(np.sqrt(np.square(residuals).mean(axis=0) + RIDGE)[:, None], n_columns, axis=1)
         weights[np.tile(np.eye(n_columns // lags, dtype=bool), (lags, lags))] = 0
         np.fill_diagonal(weights, np.inf)
-        coef = coordinate_descent(loss, alpha, weights, start=coef, tol=1e-3, max_iter=200).coef
+        coef = coordinate_descent(loss, alpha, weights, start=coef, tol=1e-5, max_iter=200).coef
         residuals = columns - sparse_product(coef, columns.T).T
     return np.eye(n_columns) - coef
 
