@@ -46,7 +46,7 @@ LEAST_PIVOT = 1e-9
 # The equation for a group's norm is nearly linear, and Newton's method squares this error before it is used.
 NORM_TOLERANCE = 1e-4
 MOST_NORM_STEPS = 20
-# A step for groups that gains nothing at a millionth of its length is given up.
+# Newton's step that gains nothing at a millionth of its length is given up.
 MOST_HALVINGS = 20
 # Counters start from this, since numba would compile each callee once more for a literal 0.
 _ZERO: Any = np.int64(0)
@@ -278,7 +278,7 @@ def _solve(
             size = group_size * _groups_in_use(target, work)
             newton_cost = size * (n_features + NEWTON_COSTS[0] * size + NEWTON_COSTS[1] * size**2)
             if cost_since_newton > newton_cost:
-                objective -= _newton_move(features, rotations, target, work, size)
+                objective -= _newton_move(features, target, work, size)
                 cost_since_newton = 0
 
 
@@ -582,14 +582,14 @@ def _inflation(moments: np.ndarray, variances: np.ndarray, g: int) -> float:
 
 
 @kernel
-def _newton_move(features: _Features, rotations: Rotations, target: _Target, work: _Work, size: int) -> float:
+def _newton_move(features: _Features, target: _Target, work: _Work, size: int) -> float:
     """Take Newton's step in double precision, on the `size` features of the groups in use. Return the decrease."""
     n_groups, group_size = features.spectra.shape
     support = work.moved
     for j in range(size):
         support[j] = work.positions[j // group_size] + j % group_size * n_groups
     gram = np.empty((size, size))
-    space = np.empty((size + 2, size))
+    space = np.empty((size + 3, size))
     vectors = np.empty((4, size))
     coef, slope, penalty, row = vectors[0], vectors[1], vectors[2], vectors[3]
     for j in range(size):
@@ -603,10 +603,7 @@ def _newton_move(features: _Features, rotations: Rotations, target: _Target, wor
             row[j] = features.gap_rows[t, support[j]]
         for j in range(size):
             _subtract(gram[j], row[j], row)
-    if rotations is None:
-        decrease = _lasso_newton(gram, coef, slope, penalty, space)
-    else:
-        decrease = _group_newton(gram, coef, slope, penalty, space, group_size)
+    decrease = _newton(gram, coef, slope, penalty, space, group_size)
     for j in range(size):
         before = target.coef[support[j]]
         target.coef[support[j]] = coef[j]
@@ -622,77 +619,92 @@ def _subtract(vector: np.ndarray, factor: float, other: np.ndarray) -> None:
 
 
 @subkernel
-def _lasso_newton(
-    gram: np.ndarray, coef: np.ndarray, slope: np.ndarray, penalty: np.ndarray, space: np.ndarray
+def _newton(
+    gram: np.ndarray, coef: np.ndarray, slope: np.ndarray, penalty: np.ndarray, space: np.ndarray, group_size: int
 ) -> float:
-    """Move to the minimum with all signs held, dropping each coefficient that reaches zero. Return the decrease."""
+    """Move towards the minimum over these groups, dropping each that reaches zero on the way. Return the decrease.
+
+    Here each group's features are neighbours. A norm curves only across its own direction, so a lasso's step is exact.
+    """
     size = len(coef)
-    upper, step, turn = space[:size], space[size], space[size + 1]
+    upper, step, turn, norms = space[:size], space[size], space[size + 1], space[size + 2]
+    _find_norms(coef, group_size, norms)
     for j in range(size):
+        first = j - j % group_size
         for k in range(size):
             upper[j, k] = gram[j, k]
+        for k in range(first, first + group_size if group_size > 1 else first):
+            upper[j, k] += penalty[j] / norms[j] * ((j == k) - coef[j] * coef[k] / norms[j] ** 2)
     _factorise(upper)
+
     decrease = 0.0
     for _ in range(size):
         for j in range(size):
-            step[j] = slope[j] - np.copysign(penalty[j], coef[j]) if coef[j] != 0 else 0.0
-        descent = _solve_factorised(upper, step)
-        if not descent > 0:
-            break
+            step[j] = slope[j] - penalty[j] * coef[j] / norms[j] if norms[j] > 0 else 0.0
+        _solve_factorised(upper, step)
+        length, dropped = _first_to_vanish(coef, step, penalty, norms, group_size)
+        for j in range(dropped, dropped + group_size if dropped >= 0 else dropped):
+            step[j] = -coef[j] / length
         curvature = _turn(gram, step, turn)
-        length = descent / max(curvature, descent)
-        first_at_zero = -1
-        for j in range(size):
-            nears_zero = penalty[j] > 0 and step[j] * coef[j] < 0
-            if nears_zero and -coef[j] / step[j] < length:
-                length = -coef[j] / step[j]
-                first_at_zero = j
+        for _ in range(MOST_HALVINGS):
+            gain = length * (_dot(slope, step) - length * curvature / 2)
+            gain -= _added_penalty(coef, step, length, penalty, norms, group_size)
+            if gain > 0:
+                break
+            length /= 2
+            dropped = -1
+        if not gain > 0:
+            break
         _subtract(coef, -length, step)
         _subtract(slope, length, turn)
-        decrease += length * (descent - length * curvature / 2)
-        if first_at_zero < 0:
+        decrease += gain
+        if dropped < 0:
             break
-        coef[first_at_zero] = 0
-        _drop(upper, first_at_zero)
+        for j in range(dropped, dropped + group_size):
+            coef[j] = 0
+            _drop(upper, j)
+        _find_norms(coef, group_size, norms)
     return decrease
 
 
 @subkernel
-def _group_newton(
-    gram: np.ndarray, coef: np.ndarray, slope: np.ndarray, penalty: np.ndarray, space: np.ndarray, group_size: int
-) -> float:
-    """Take Newton's step, shortened until it lowers the objective. Return the decrease.
+def _find_norms(coef: np.ndarray, group_size: int, norms: np.ndarray) -> None:
+    """Give each feature the norm of its group."""
+    for first in range(0, len(coef), group_size):
+        group = coef[first : first + group_size]
+        norms[first : first + group_size] = np.sqrt(_dot(group, group))
 
-    Here each group's features are neighbours. A norm curves only across its own direction.
-    """
-    size = len(coef)
-    upper, step, turn = space[:size], space[size], space[size + 1]
-    for j in range(size):
-        first = j - j % group_size
-        norm = np.sqrt(_dot(coef[first : first + group_size], coef[first:]))
-        step[j] = slope[j] - penalty[j] * coef[j] / norm
-        for k in range(size):
-            upper[j, k] = gram[j, k]
-        for k in range(first, first + group_size):
-            upper[j, k] += penalty[j] / norm * ((j == k) - coef[j] * coef[k] / norm**2)
-    _factorise(upper)
-    _solve_factorised(upper, step)
-    curvature = _turn(gram, step, turn)
+
+@subkernel
+def _first_to_vanish(
+    coef: np.ndarray, step: np.ndarray, penalty: np.ndarray, norms: np.ndarray, group_size: int
+) -> tuple[float, int]:
+    """The share of the step at which a penalised group first passes zero, and its first feature; or 1 and −1."""
     length = 1.0
-    for _ in range(MOST_HALVINGS):
-        decrease = length * (_dot(slope, step) - length * curvature / 2)
-        for first in range(0, size, group_size):
-            before = 0.0
-            after = 0.0
-            for j in range(first, first + group_size):
-                before += coef[j] ** 2
-                after += (coef[j] + length * step[j]) ** 2
-            decrease -= penalty[first] * (np.sqrt(after) - np.sqrt(before))
-        if decrease > 0:
-            _subtract(coef, -length, step)
-            return decrease
-        length /= 2
-    return 0.0
+    vanishing = -1
+    for first in range(0, len(coef), group_size):
+        shrinking = -_dot(coef[first : first + group_size], step[first:])
+        if penalty[first] > 0 and norms[first] ** 2 < length * shrinking:
+            length = norms[first] ** 2 / shrinking
+            vanishing = first
+    return length, vanishing
+
+
+@subkernel
+def _added_penalty(
+    coef: np.ndarray, step: np.ndarray, length: float, penalty: np.ndarray, norms: np.ndarray, group_size: int
+) -> float:
+    """What a step adds to the penalty, in a form that loses no digits when it is short."""
+    added = 0.0
+    for first in range(0, len(coef), group_size):
+        growth = 0.0
+        squares = 0.0
+        for j in range(first, first + group_size):
+            growth += length * step[j] * (2 * coef[j] + length * step[j])
+            squares += (coef[j] + length * step[j]) ** 2
+        if norms[first] > 0:
+            added += penalty[first] * growth / (np.sqrt(squares) + norms[first])
+    return added
 
 
 @subkernel
@@ -726,17 +738,14 @@ def _factorise(matrix: np.ndarray) -> None:
 
 
 @subkernel
-def _solve_factorised(upper: np.ndarray, step: np.ndarray) -> float:
-    """Turn minus a gradient into Newton's step, in place. Return the rate at which it lowers the objective."""
+def _solve_factorised(upper: np.ndarray, step: np.ndarray) -> None:
+    """Turn minus a gradient into Newton's step, in place."""
     size = len(step)
-    descent = 0.0
     for j in range(size):
         step[j] /= upper[j, j]
-        descent += step[j] ** 2
         _subtract(step[j + 1 :], step[j], upper[j, j + 1 :])
     for j in range(size - 1, -1, -1):
         step[j] = (step[j] - _dot(upper[j, j + 1 :], step[j + 1 :])) / upper[j, j]
-    return descent
 
 
 @subkernel
