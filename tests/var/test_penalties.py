@@ -41,3 +41,11 @@ def test_free_own_lags_mean_one_thing(kind, rows):
 def test_lag_decay_keeps_far_lags_out(rows):
     far = [np.count_nonzero(VAR("sparse", 6, lag_decay=power, adaptive=False).fit(rows).coefs_[1:]) for power in (0, 2)]
     assert far[1] < far[0] / 4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_part_that_tuning_left_empty_is_still_penalised(seed):
+    rows = VARProcess([[0.5, 0, 0], [0.4, 0.3, 0], [0, 0, 0.2]]).simulate(400, random_state=seed)
+    fitted = VAR("sparse+low-rank", 2, adaptive=True).fit(rows).structure_
+    assert fitted.first.alpha > 0
+    assert fitted.second.alpha > 0
