@@ -16,7 +16,6 @@ import numpy as np
 from lagspec.robust.components import Search, before_fitting, noise_edge, principal, standard_bases
 from lagspec.robust.medians import middle
 from lagspec.robust.problem import EXACT_MARGIN, Factors
-from lagspec.robust.regression import FEW_PREDICTORS
 from lagspec.robust.residuals import CUT, Residuals, Scales
 from lagspec.robust.steps import move_between, step_columns, step_rows
 
@@ -38,9 +37,11 @@ FAST_AFTER_GROWTH = 0.25
 SLOW = 0.6
 # or if less than this share of the entries is observed.
 MOSTLY_OBSERVED = 0.7
-# With few components it has its own from the start, unless it has so many entries that they hardly differ.
+# With so few components, the rows' own Gram matrices cost less than the sweeps that they save,
+FEW_COMPONENTS = 12
+# unless rows have so many entries that theirs hardly differ.
 MANY_ENTRIES = 600
-# With more components than this that costs ten sweeps, and pays only at a scale under this share of the spread.
+# With more components than this they cost ten sweeps each, unless the scale is under this share of a column's spread.
 MANY_COMPONENTS = 40
 NEARLY_NOISELESS = 1e-3
 # A component is dropped under this share of the level at which it would be added, so that it does not come and go.
@@ -251,7 +252,7 @@ class _Run:
 
     def _has_own_grams(self, n_entries: int) -> bool:
         """Whether rows, or columns, of this length take exact steps."""
-        return self.needs_own_grams or (self.factors.n_components <= FEW_PREDICTORS and n_entries < MANY_ENTRIES)
+        return self.needs_own_grams or (self.factors.n_components <= FEW_COMPONENTS and n_entries < MANY_ENTRIES)
 
     def _anneal(self) -> None:
         """Lower the least scales, and lift them once most lie under the residuals' own."""

@@ -216,6 +216,9 @@ def real_array(data: Any) -> np.ndarray:
     if array.dtype.kind in "iu":
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     array = array.astype(np.float32 if array.dtype.itemsize <= 4 else np.float64, copy=False)
+    # The sum takes one pass where the extremes take two, and settles the usual case.
+    if np.isfinite(np.einsum(array, list(range(array.ndim)), [])):
+        return array
     extremes = [np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)]
     if np.isnan(extremes[0]):
         raise ValueError("Every entry is missing.")

@@ -7,7 +7,7 @@ import numpy as np
 from lagspec.kernels import kernel
 from lagspec.robust.medians import GAUSSIAN_MEDIAN, column_quantiles, sample
 from lagspec.robust.problem import count_observed
-from lagspec.robust.regression import FEW_PREDICTORS, LEAST_MEAN_WEIGHT, exact_steps, heavy_ball, orthonormal
+from lagspec.robust.regression import LEAST_MEAN_WEIGHT, exact_steps, heavy_ball, orthonormal
 from lagspec.robust.residuals import CUT, weigh
 
 # Where outliers are 35% of a column, a step takes a third off its scale. So many steps then reach any tolerance.
@@ -77,7 +77,6 @@ def regress(
         The coefficients.
     """
     n_rows, n_predictors = predictors.shape
-    n_columns = targets.shape[1]
     basis, root = orthonormal(predictors / row_scales[:, None])
     single_basis = basis.T.astype(np.float32)
     scaled_basis = (basis * row_scales[:, None]).astype(targets.dtype)
@@ -94,9 +93,7 @@ def regress(
         scales = np.maximum(sizes / GAUSSIAN_MEDIAN, active.least_scales, dtype=np.float32)
         _, (weight_sums, _) = weigh(values, weights, row_factors, 1 / scales, cut)
         pulls = single_basis @ values
-        # Exact steps for the last few columns cost less than another step of all.
-        are_few = n_predictors <= FEW_PREDICTORS and len(scales) * n_predictors <= n_columns
-        if own_grams or are_few or n_steps > MANY_STEPS:
+        if own_grams or n_steps > MANY_STEPS:
             active.moves = exact_steps(pulls.T.copy(), weights.T, single_basis.T.copy()).T * scales
         else:
             lengths, momenta = heavy_ball(weight_sums, n_rows, n_predictors)

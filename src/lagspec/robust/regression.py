@@ -8,8 +8,6 @@ from lagspec.kernels import kernel
 LEAST_MEAN_WEIGHT = 0.6
 # The heavy ball is tuned for this multiple of the predictors, since some rows' eigenvalues stray beyond the theory's.
 SAFETY = 1.3
-# With up to so many predictors, the rows' own Gram matrices can cost less than the steps that they save.
-FEW_PREDICTORS = 12
 # A ridge of this share of the predictors' energy keeps a Gram matrix invertible, without moving the solution.
 JITTER = 1e-5
 # The entries of the rows' own Gram matrices, or of the predictors' products, that are held at a time

@@ -128,7 +128,9 @@ def _split(problem: Problem, budget: Budget) -> Split:
         doubt = f"it did not converge in {budget.n_iter} iterations"
     fit, lost_rows, lost_columns = recover_stragglers(problem, fit)
     parts = Parts.of(problem, fit, noises)
-    if not fit.is_noisy and _may_hide_a_pattern(problem, parts.sparse):
+    # A fit that is wrong wherever a rare component is at work would match most entries of such a matrix all the same.
+    is_mostly_constant = problem.varies.mean() < 0.5
+    if is_mostly_constant and not fit.is_noisy and not _has_random_outliers(problem, parts):
         doubt = doubt or "most columns are mostly one number, and the outliers cannot be told from a rare pattern"
     return Split(parts.low_rank, parts.sparse, parts.rank, noise, gap, budget.n_iter, doubt, lost_rows, lost_columns)
 
@@ -140,23 +142,18 @@ def _is_borne_out(problem: Problem, fit: Fit, parts: Parts) -> bool:
         return False
     if (parts.column_matches <= column_levels * problem.column_counts).any():
         return False
-    row_misses = problem.row_counts - parts.row_matches
-    column_misses = problem.column_counts - parts.column_matches
-    return _are_random(problem, parts.sparse, row_misses, column_misses)
+    return _has_random_outliers(problem, parts)
 
 
-def _may_hide_a_pattern(problem: Problem, sparse: np.ndarray) -> bool:
-    """Whether the outliers of a matrix without noise may be a component that is at work in few of its entries."""
-    if problem.varies.mean() >= 0.5:
-        return False
-    return not _are_random(problem, sparse, np.count_nonzero(sparse, axis=1), np.count_nonzero(sparse, axis=0))
-
-
-def _are_random(problem: Problem, sparse: np.ndarray, row_outliers: np.ndarray, column_outliers: np.ndarray) -> bool:
-    """Whether outliers, of which each row and column has so many, neither crowd into some nor form a pattern."""
-    if len(with_excess(row_outliers, problem.row_counts)) or len(with_excess(column_outliers, problem.column_counts)):
-        return False
-    return not has_pattern(sparse, problem.row_sizes, np.zeros(len(problem.units)))
+def _has_random_outliers(problem: Problem, parts: Parts) -> bool:
+    """Whether the outliers of a fit without noise neither crowd into some rows or columns nor form a pattern."""
+    sides = ((1, problem.row_counts, parts.row_matches), (0, problem.column_counts, parts.column_matches))
+    for axis, n_observed, n_matched in sides:
+        # Outliers are among the entries that do not match, so only an excess of those calls for counting them.
+        is_suspect = len(with_excess(n_observed - n_matched, n_observed)) > 0
+        if is_suspect and len(with_excess(np.count_nonzero(parts.sparse, axis=axis), n_observed)):
+            return False
+    return not has_pattern(parts.sparse, problem.row_sizes, np.zeros(len(problem.units)))
 
 
 def _column_noises(residuals: Residuals, fit: Fit) -> tuple[np.ndarray, int]:
