@@ -53,6 +53,31 @@ def centre_and_scale(
     return result, mean, spread
 
 
+def about_own_means(values: np.ndarray, lengths: Any) -> np.ndarray:
+    """Stacked recordings of these lengths, each less its own mean. Missing values stay missing."""
+    means = block_means(values, lengths)
+    return values - (means if len(means) == 1 else np.repeat(means, lengths, axis=0))
+
+
+def centred_by_recording(values: np.ndarray, series: Recordings) -> np.ndarray:
+    """The same for rows that line up with the series', and with zero where they are missing."""
+    centred = about_own_means(values, series.lengths)
+    centred[np.isnan(centred)] = 0
+    return centred
+
+
+def block_means(values: np.ndarray, lengths: Any) -> np.ndarray:
+    """The mean of the observed values in each block of so many rows, and NaN where there are none."""
+    ends = np.cumsum(lengths)
+    precise = np.result_type(values, float)
+    means = np.array([block.mean(axis=0, dtype=precise) for block in np.split(values, ends[:-1])])
+    if not np.isnan(means).any():
+        return means
+    counts = np.add.reduceat(~np.isnan(values), ends - lengths, dtype=float)
+    sums = np.add.reduceat(np.nan_to_num(values), ends - lengths, dtype=precise)
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
 def _mean(series: Recordings, centre: bool) -> np.ndarray:
     """The mean of what is observed, or zero if not `centre`. Either way, a series with no values is refused."""
     values = series.values

@@ -7,7 +7,8 @@ from scipy.signal import lfilter
 
 from lagspec.clock import following
 from lagspec.series import as_recordings
-from lagspec.var.terms import Terms, find_terms, levels_differ, recording_levels
+from lagspec.var.levels import levels_differ, recording_levels
+from lagspec.var.terms import Terms, find_terms
 
 TIME = np.arange(300)[:, None]
 

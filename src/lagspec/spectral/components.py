@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from lagspec.checks import DataWarning, some
+from lagspec.scaling import about_own_means
 from lagspec.series import Recordings
 from lagspec.spectral.filters import Filter
-from lagspec.spectral.preparation import about_own_means
 from lagspec.spectral.wild import lone_cells
 
 FILLING_ROUNDS = 8  # enough for a few gaps in a row; a row that is mostly gaps stays shrunk towards the mean

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lagspec.scaling import centre_and_scale
+from lagspec.scaling import about_own_means, centre_and_scale
 from lagspec.series import Recordings
 from lagspec.spectral.settings import Settings
 from lagspec.spectral.units import choose_scale
@@ -125,15 +125,6 @@ def prepare(series: Recordings, settings: Settings) -> Prepared:
         values=values,
         centre=centre,
     )
-
-
-def about_own_means(values: np.ndarray, lengths: list[int]) -> np.ndarray:
-    """Stacked recordings of these lengths, each less its own mean. Missing values stay missing."""
-    firsts = np.cumsum([0, *lengths[:-1]])
-    is_present = ~np.isnan(values)
-    sums = np.add.reduceat(np.where(is_present, values, 0), firsts, dtype=np.result_type(values, float))
-    counts = np.add.reduceat(is_present, firsts, dtype=int)
-    return values - np.repeat(sums / np.maximum(counts, 1), lengths, axis=0)
 
 
 def _levelled(series: Recordings) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 
 from lagspec.series import Recordings
 from lagspec.var.design import pseudo_inverse
+from lagspec.var.levels import levels_differ, recording_levels
 from lagspec.var.sample import Sample
 from lagspec.var.settings import Settings
-from lagspec.var.terms import Terms, find_terms, levels_differ, recording_levels
+from lagspec.var.terms import Terms, find_terms
 
 PILOT_LAGS = 2  # that the recordings' levels allow for, while the order is still open
 

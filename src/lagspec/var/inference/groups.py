@@ -8,11 +8,10 @@ import pandas as pd
 from scipy.special import stdtr
 
 from lagspec.checks import some
-from lagspec.scaling import centre_and_scale
+from lagspec.scaling import centre_and_scale, centred_by_recording
 from lagspec.series import Recordings, as_recordings
 from lagspec.var.gaps import usable_rows
 from lagspec.var.inference.discoveries import NetworkRefused, check_fdr, edge_table
-from lagspec.var.terms.levels import centred_by_recording
 
 # The evidence is the agreement between subjects, and fewer than this cannot show how much they vary.
 FEWEST_SUBJECTS = 4

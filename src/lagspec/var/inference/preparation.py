@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from lagspec.scaling import centre_and_scale
+from lagspec.scaling import centre_and_scale, centred_by_recording
 from lagspec.var.design import Design
 from lagspec.var.inference.cells import bridge_gaps, glitches
 from lagspec.var.inference.wandering import wandering_means
 from lagspec.var.sample import Sample
 from lagspec.var.terms import find_terms
-from lagspec.var.terms.levels import centred_by_recording
 
 # A series that its terms explain to within this share of its spread has nothing left but rounding errors.
 NEGLIGIBLE = 1e-7

@@ -10,7 +10,7 @@ from lagspec.optim.coordinate import coordinate_descent
 from lagspec.optim.losses import LeastSquares, sparse_product
 from lagspec.var.design import Design, own_lags
 from lagspec.var.inference.nuisance import Nuisance
-from lagspec.var.terms.levels import lost_products
+from lagspec.var.levels import lost_products
 
 # Least squares needs this many rows for each predictor; with fewer, the lasso's tests have more power.
 ROWS_PER_PREDICTOR = 3

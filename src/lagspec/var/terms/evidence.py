@@ -12,10 +12,10 @@ import numpy as np
 from scipy import fft
 
 from lagspec.kernels import kernel
+from lagspec.scaling import centred_by_recording
 from lagspec.series import Recordings
 from lagspec.var.products import subtract_product
 from lagspec.var.terms.columns import waves
-from lagspec.var.terms.levels import centred_by_recording
 
 # Own lags in the autoregressions: enough for two damped oscillations.
 OWN_LAGS = 4

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from lagspec.clock import as_dates
-from lagspec.scaling import centre_and_scale
+from lagspec.scaling import centre_and_scale, centred_by_recording
 from lagspec.series import Recordings
 from lagspec.var.terms.axis import Axis, wall_clock
 from lagspec.var.terms.columns import Season, Terms
 from lagspec.var.terms.evidence import Evidence
-from lagspec.var.terms.levels import centred_by_recording
 
 # The chance that noise passes for a wave: at one known frequency, or anywhere at an unknown one.
 FALSE_ALARM = 0.002

@@ -11,8 +11,11 @@ import numpy as np
 from scipy.special import chdtrc
 
 from lagspec.optim.losses import sparse_product
+from lagspec.scaling import block_means, centred_by_recording
 from lagspec.series import Recordings
+from lagspec.var.design import by_lag
 from lagspec.var.gaps import usable_rows
+from lagspec.var.process import VARProcess
 
 # The chance of finding different levels where there are none. That mistake costs little.
 FALSE_ALARM = 0.01
@@ -84,15 +87,6 @@ def levels_differ(series: Recordings, lags: int = 1, free: np.ndarray | None = N
     return bool(2 * min(alone, together) < FALSE_ALARM)
 
 
-def centred_by_recording(values: np.ndarray, series: Recordings) -> np.ndarray:
-    """Rows that line up with the series', less their mean in each recording, and zero where missing."""
-    lengths = np.array(series.lengths)
-    means = _block_means(values, lengths)
-    centred = values - (means if len(means) == 1 else np.repeat(means, lengths, axis=0))
-    centred[np.isnan(centred)] = 0
-    return centred
-
-
 @dataclass(frozen=True)
 class _Means:
     """The recordings' means, in units of each series' `spread`.
@@ -118,7 +112,7 @@ class _Means:
             slopes = np.linalg.lstsq(free_within[:, varies] / norms, within, rcond=1e-9)[0]
             values -= free[:, varies] / norms @ slopes
             within = centred_by_recording(values, series)
-        means = _block_means(values, lengths)
+        means = block_means(values, lengths)
         is_seen = ~np.isnan(means)
         overall = lengths @ np.nan_to_num(means) / np.maximum(lengths @ is_seen, 1)
         spread = np.sqrt(np.einsum("ti,ti->i", within, within) / len(within))
@@ -142,7 +136,7 @@ def _chance_moments(within: np.ndarray, series: Recordings, lags: int) -> np.nda
     if len(rows) <= len(counts):
         return np.zeros((n_series, n_series))
     stacked = np.hstack([within[rows - lag] for lag in range(lags + 1)])
-    ends = _block_means(stacked, counts) * np.sqrt(counts)[:, None]
+    ends = block_means(stacked, counts) * np.sqrt(counts)[:, None]
     coef, bias = _pilot(stacked.T @ stacked - ends.T @ ends, counts, lags, is_full=room >= 1)
     # Means m in the centred rows add (I − ΣA) m mᵀ to the product of the residuals with each lag. That must offset the
     # bias, less what is offset already because the regression's rows omit the start of each recording.
@@ -236,19 +230,8 @@ def lost_products(coef: np.ndarray, noise: np.ndarray, overlaps: np.ndarray) -> 
 def _stable(coef: np.ndarray) -> np.ndarray:
     """[A₁ … A_lags], with its roots scaled back to `LARGEST_ROOT` if any lies beyond."""
     n_series, n_predictors = coef.shape
-    companion = np.vstack([coef, np.eye(n_predictors - n_series, n_predictors)])
-    factor = LARGEST_ROOT / max(np.abs(np.linalg.eigvals(companion)).max(), LARGEST_ROOT)
+    factor = LARGEST_ROOT / max(VARProcess(by_lag(coef)).spectral_radius, LARGEST_ROOT)
     return coef * factor ** (1 + np.arange(n_predictors) // n_series)
-
-
-def _block_means(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The mean of the observed values in each block of rows, NaN where there are none."""
-    means = np.array([block.mean(axis=0) for block in np.split(values, np.cumsum(lengths)[:-1])])
-    if not np.isnan(means).any():
-        return means
-    firsts = np.cumsum(lengths) - lengths
-    counts = np.add.reduceat(~np.isnan(values), firsts, axis=0, dtype=float)
-    return np.add.reduceat(np.nan_to_num(values), firsts, axis=0) / np.where(counts > 0, counts, np.nan)
 
 
 def _unit_columns(matrix: np.ndarray) -> np.ndarray:
