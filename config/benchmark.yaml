@@ -60,7 +60,9 @@ benchmark:
       - {d: 1000, T: 2000, q: 2, s: 20}
     robust_pca:
       - {size: 1000, rank: 5}
+      - {size: 1000, rank: 10}
       - {size: 1000, rank: 20}
+      - {size: 1000, rank: 50}
       - {size: 2000, rank: 50}
       - {size: 5000, rank: 5}
       - {size: 5000, rank: 50}

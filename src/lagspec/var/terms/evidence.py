@@ -124,7 +124,8 @@ class Evidence:
         grid = np.zeros((values.shape[1], length), np.float32)
         places = np.rint(self.steps).astype(int)
         if (np.diff(places) > 0).all():
-            grid.T[places] = values
+            is_unbroken = len(places) == self.span
+            grid.T[slice(self.span) if is_unbroken else places] = values
         else:
             np.add.at(grid.T, places, values)
         parts = fft.rfft(grid).view(np.float32)
