@@ -69,7 +69,7 @@ class Saved:
         process = VARProcess(
             state["coefs"],
             state["intercept"],
-            Noise(state["noise_factor"], state["noise_chance"]),
+            Noise(state["noise_factor"], state.get("noise_chance")),  # a file need not have it
             state["names"],
             exog_coefs=state["exog_coefs"],
             terms=Terms.from_state(state["terms"]),
