@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 from threadpoolctl import ThreadpoolController, threadpool_limits
@@ -46,3 +47,27 @@ def test_a_visible_blas_sets_the_limit_whatever_opencv_brings(monkeypatch):
     for limit in (1, 2):
         with threadpool_limits(limit):
             assert kernels.n_threads() == limit
+
+
+def test_an_error_in_a_map_is_raised_and_ends_it(mac):
+    begun = []
+
+    def task(item):
+        begun.append(item)
+        if item == 3:
+            raise KeyError(item)
+        time.sleep(0.001)
+
+    with pytest.raises(KeyError):
+        kernels.thread_map(task, range(5000))
+    assert 3 in begun
+    assert len(begun) < 5000
+
+
+def test_kernels_keep_their_threads_while_blas_is_held(mac):
+    with kernels.threads_for_kernels():
+        assert kernels.n_threads() == 8
+        for growth in (0, 1):
+            rows = [row for strip in kernels.strips(100, 1e12, growth) for row in range(100)[strip]]
+            assert rows == list(range(100))
+        assert kernels.strips(100, 1e3) == [slice(0, 100)]

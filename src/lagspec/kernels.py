@@ -1,11 +1,13 @@
 """Compiled kernels, and the threads that run them."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
@@ -16,9 +18,11 @@ Result = TypeVar("Result")
 
 # Below this many multiplications, waking BLAS's threads costs more than sharing a product saves.
 FEWEST_SHARED_PRODUCTS = 4e7
+# The same for the threads of `thread_map`.
+FEWEST_STRIP_PRODUCTS = 8e6
 
-# Whether the running code has been held to one thread. BLAS cannot tell us that where it is invisible.
-_is_held: ContextVar[bool] = ContextVar("is_held", default=False)
+# While BLAS is held to one thread, the threads that the running code may use itself. Otherwise None.
+_own_threads: ContextVar[int | None] = ContextVar("own_threads", default=None)
 
 _jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}, _nrt=True)
 
@@ -45,8 +49,9 @@ def n_threads() -> int:
     threadpoolctl cannot see Apple's Accelerate, which is NumPy's BLAS on a Mac. Where it sees no BLAS, the limit
     comes from the variables that Snakemake sets for a rule's ``threads``.
     """
-    if _is_held.get():
-        return 1
+    own = _own_threads.get()
+    if own is not None:
+        return own
     # A BLAS built without threads, as in some wheels of OpenCV, always says 1.
     threaded = [blas for blas in _blas().lib_controllers if getattr(blas, "threading_layer", None) != "disabled"]
     limits = [blas.num_threads for blas in threaded]
@@ -58,30 +63,78 @@ def n_threads() -> int:
 def threads_for(n_products: float) -> AbstractContextManager[Any]:
     """A context that holds a job to one thread, if its matrix products of `n_products` terms are too small to share."""
     if n_products < FEWEST_SHARED_PRODUCTS and n_threads() > 1:
-        return _one_thread()
+        return _blas_held(1)
     return nullcontext()
+
+
+def threads_for_kernels() -> AbstractContextManager[Any]:
+    """A context in which only `thread_map` uses several threads.
+
+    After each product, OpenBLAS's threads keep spinning on their cores for longer than many fits take.
+    """
+    return _blas_held(n_threads()) if n_threads() > 1 else nullcontext()
+
+
+def strips(n_rows: int, n_products: float, growth: float = 0) -> list[slice]:
+    """Rows shared out for `thread_map`, or kept together if their work of `n_products` terms is too small to share.
+
+    A row's work grows with its position to the power `growth`, which is 1 for a triangle.
+    """
+    n_strips = min(n_threads(), n_rows) if n_products > FEWEST_STRIP_PRODUCTS else 1
+    edges = [round(n_rows * (strip / n_strips) ** (1 / (1 + growth))) for strip in range(n_strips + 1)]
+    return [slice(first, last) for first, last in pairwise(edges)]
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Apply `function` to each of `items` on up to `n_threads()` threads, and return the results in order.
 
-    Each call is held to one thread, so maps can be nested.
+    Each call is held to one thread, so maps can be nested. The caller works too, so a map that is over before another
+    thread has woken loses nothing. After an error or Ctrl-C, no further item is begun.
     """
     n_workers = min(len(items), n_threads()) if len(items) > 1 else 1
     if n_workers <= 1:
         return [function(item) for item in items]
-    with _one_thread(), ThreadPoolExecutor(n_workers, initializer=_is_held.set, initargs=(True,)) as pool:
-        return list(pool.map(function, items))
+    waiting = deque(enumerate(items))
+    results: list[Any] = [None] * len(items)
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    position, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[position] = function(item)
+        finally:
+            waiting.clear()
+
+    with _blas_held(1):
+        helpers = [_pool(os.getpid()).submit(work) for _ in range(n_workers - 1)]
+        try:
+            work()
+        finally:
+            begun = [helper for helper in helpers if not helper.cancel()]
+            wait(begun)
+    for helper in begun:
+        helper.result()
+    return results
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """The threads of a process, which are kept because starting one takes longer than many maps. A fork has its own."""
+    return ThreadPoolExecutor(_n_cores(), "lagspec", initializer=_own_threads.set, initargs=(1,))
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    token = _is_held.set(True)
+def _blas_held(n_own_threads: int) -> Iterator[None]:
+    is_held = _own_threads.get() is not None
+    token = _own_threads.set(n_own_threads)
     try:
-        with _blas().limit(limits=1):
+        with nullcontext() if is_held else _blas().limit(limits=1):
             yield
     finally:
-        _is_held.reset(token)
+        _own_threads.reset(token)
 
 
 @cache

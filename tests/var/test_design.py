@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from lagspec import kernels
 from lagspec.series import as_recordings
 from lagspec.var.design import Design
+from lagspec.var.products import LagProducts
 from lagspec.var.selection.folds import Validation, sharing_products, validation_rows
 
 
@@ -65,3 +67,12 @@ def test_held_out_errors_take_the_deterministic_part_from_the_training_rows(rng)
     slopes = np.linalg.lstsq(train.known, train.lagged(0) - train.predictors() @ coef.T)[0]
     errors = test.lagged(0) - test.predictors() @ coef.T - test.known @ slopes
     assert_allclose(Validation(train, test).score([], [coef]), np.log(np.square(errors).mean(axis=0)), atol=1e-5)
+
+
+def test_products_shared_among_threads_are_the_plain_ones(rng, monkeypatch):
+    monkeypatch.setattr(kernels, "n_threads", lambda: 3)
+    values = rng.standard_normal((500, 150))
+    sums = {lag: np.empty((150, 150)) for lag in (0, 2)}
+    LagProducts(values).fill(np.arange(2, 500), sums)
+    for lag, total in sums.items():
+        assert_allclose(total, values[2:].T @ values[2 - lag : 500 - lag], atol=1e-10)

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from lagspec.kernels import kernel
+from lagspec.kernels import kernel, strips, thread_map
 
 # A sparse product beats BLAS only for a matrix with at least this side, and under this share of non-zeros.
 LEAST_SPARSE_SIDE = 64
@@ -171,15 +171,18 @@ def sparse_product(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         In the matrix's precision.
     """
     coef = coef.astype(matrix.dtype, copy=False)
-    if min(matrix.shape) < LEAST_SPARSE_SIDE or not _is_sparse(coef):
-        return coef @ matrix
-    product = np.zeros((len(coef), matrix.shape[1]), matrix.dtype)
-    _add_sparse_product(product, np.ascontiguousarray(coef), np.ascontiguousarray(matrix))
+    product = np.empty((len(coef), matrix.shape[1]), matrix.dtype)
+    is_sparse = min(matrix.shape) >= LEAST_SPARSE_SIDE and _is_sparse(coef)
+    if is_sparse:
+        coef = np.ascontiguousarray(coef)
+        matrix = np.ascontiguousarray(matrix)
+    multiply = _multiply_sparse if is_sparse else np.matmul
+    thread_map(lambda rows: multiply(coef[rows], matrix, product[rows]), strips(len(coef), len(coef) * matrix.size))
     return product
 
 
 @kernel
-def _add_sparse_product(product: np.ndarray, coef: np.ndarray, matrix: np.ndarray) -> None:
+def _multiply_sparse(coef: np.ndarray, matrix: np.ndarray, product: np.ndarray) -> None:
     used = np.empty(coef.shape[1] + 1, np.uint32)
     for i in range(len(coef)):
         # Every column is written, and only a used one is counted: a branch here could not be predicted.
@@ -187,6 +190,7 @@ def _add_sparse_product(product: np.ndarray, coef: np.ndarray, matrix: np.ndarra
         for column in range(coef.shape[1]):
             used[n_used] = column
             n_used += np.uint64(coef[i, column] != 0)
+        product[i] = 0
         for position in range(n_used):
             j = used[position]
             value = coef[i, j]

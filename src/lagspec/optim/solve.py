@@ -75,6 +75,11 @@ def solve(
     return proximal_gradient(loss, structures, start=start, tol=tol, max_iter=max_iter, callback=lambda _: tick())
 
 
+def goes_by_coordinates(structures: Sequence[Structure]) -> bool:
+    """Whether `solve` takes these structures by coordinate descent, once their penalty is set."""
+    return bool(structures) and structures[0].radius is None and _group_size(structures, (1, 1)) is not None
+
+
 def _group_size(structures: Sequence[Structure], shape: tuple[int, ...]) -> int | None:
     """1 for a lasso, the number of lags for groups that are pairs of series, and None for anything else."""
     if is_l1(structures):

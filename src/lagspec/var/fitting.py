@@ -1,15 +1,16 @@
 """The order of a fit: build the design, select what is open, and solve on all rows."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from lagspec.kernels import threads_for
+from lagspec.kernels import threads_for, threads_for_kernels
 from lagspec.memory import require_memory
-from lagspec.optim.solve import solve
+from lagspec.optim.solve import goes_by_coordinates, solve
 from lagspec.optim.structures import Standalone, Structure
 from lagspec.progress import counter
 from lagspec.var.auto.fitting import fit_auto
@@ -34,7 +35,11 @@ def fit_var(sample: Sample, settings: Settings) -> Estimate:
     n_times, n_series = sample.series.values.shape
     n_features = n_series * (LIKELY_LAGS if settings.lags == "auto" else settings.lags)
     structures = settings.structures_for(sample.series.names)
-    with threads_for(n_series * n_features * max(n_times, n_features)):
+    spends_time_in_kernels = goes_by_coordinates(structures)
+    with (
+        threads_for(n_series * n_features * max(n_times, n_features)),
+        threads_for_kernels() if spends_time_in_kernels else nullcontext(),
+    ):
         prepared = Prepared.of(sample, settings, _is_tuned(structures))
         solved = _select_and_solve(prepared, structures, settings)
     if solved.design.products is not None:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lagspec.kernels import strips, thread_map
+
 CACHED_VALUES = 2**16  # a strip of this many values stays in the processor's cache
 # Sums over other rows are mended if the rows that differ are no more than this share of those wanted.
 MOST_MENDED = 0.5
@@ -57,8 +59,22 @@ class LagProducts:
 
     def _compute(self, rows: np.ndarray, lag: int, out: np.ndarray | None) -> np.ndarray:
         now = take_rows(self.values, rows)
-        before = take_rows(self.values, rows, lag) if lag else now  # NumPy halves the work for an array with itself
-        return np.matmul(now.T, before, out=out)
+        before = take_rows(self.values, rows, lag) if lag else now
+        n_series = now.shape[1]
+        total = np.empty((n_series, n_series), now.dtype) if out is None else out
+
+        def fill_rows(strip: slice) -> None:
+            np.matmul(now[:, strip].T, before, out=total[strip])
+
+        def fill_symmetric(strip: slice) -> None:
+            # NumPy halves the work for an array with itself.
+            earlier = slice(strip.start)
+            np.matmul(now[:, strip].T, now[:, strip], out=total[strip, strip])
+            np.matmul(now[:, strip].T, now[:, earlier], out=total[strip, earlier])
+            total[earlier, strip] = total[strip, earlier].T
+
+        thread_map(fill_rows if lag else fill_symmetric, strips(n_series, now.size * n_series, growth=lag == 0))
+        return total
 
 
 def take_rows(values: np.ndarray, rows: np.ndarray, lag: int = 0) -> np.ndarray:

@@ -131,7 +131,10 @@ def sharing_products(design: Design) -> Design:
 
 def residual_variance(loss: LeastSquares, coef: np.ndarray) -> np.ndarray:
     """Each target's mean squared residual under `loss`."""
-    return np.maximum(loss.energy + np.einsum("ij,ij->i", coef, loss.hessian(coef) - 2 * loss.cross), 0)
+    change = loss.hessian(coef)
+    change -= loss.cross
+    change -= loss.cross
+    return np.maximum(loss.energy + np.einsum("ij,ij->i", coef, change), 0)
 
 
 def degrees_of_freedom(structures: Sequence[Structure], parts: Sequence[np.ndarray]) -> np.ndarray:
