@@ -239,3 +239,14 @@ def test_tables_fit_with_their_names(library, rng):
     assert list(fit.feature_names_in_) == list(frame.columns)
     expected = {"row": 3, "column": "s5", "expected": pytest.approx(truth[3, 5], abs=1e-5), "excess": pytest.approx(40)}
     assert fit.outliers().to_dict("records") == [expected]
+
+
+def test_a_large_matrix_of_ever_weaker_patterns_keeps_only_those_that_matter(rng):
+    strengths = 1 / np.arange(1, 1501) ** 0.6
+    truth = (rng.standard_normal((1500, 1500), np.float32) * strengths.astype(np.float32)) @ rng.standard_normal(
+        (1500, 3000), np.float32
+    )
+    split = RobustPCA().fit(truth)
+    assert split.rank_ < 150
+    left_out = np.square(strengths[split.rank_ :]).sum() / np.square(strengths).sum()
+    assert np.square(truth - split.low_rank_).sum() / np.square(truth).sum() == pytest.approx(left_out, rel=0.25)

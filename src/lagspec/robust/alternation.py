@@ -44,6 +44,9 @@ MANY_ENTRIES = 600
 # With more components than this they cost ten sweeps each, unless the scale is under this share of a column's spread.
 MANY_COMPONENTS = 40
 NEARLY_NOISELESS = 1e-3
+# A component must also explain this share of the residuals. That is less than noise reaches in a matrix of up to 800 a
+# side. In a far larger one of real data, such as a video, hundreds of components pass the noise and change nothing.
+LEAST_SHARE = 0.005
 # A component is dropped under this share of the level at which it would be added, so that it does not come and go.
 FADED = 0.7
 # The least scale falls to this share in each sweep, which the fit can keep up with. A still fit skips ahead.
@@ -97,6 +100,8 @@ class Fit:
         Whether most are far from that.
     has_settled : bool
         False if the run had no sweeps left, or gave up while far from exact.
+    omits_weak : bool
+        Whether it left out components that pass the noise, as each explains too little.
     """
 
     factors: Factors
@@ -104,6 +109,7 @@ class Fit:
     is_exact: bool
     is_noisy: bool
     has_settled: bool
+    omits_weak: bool = False
 
 
 class Budget:
@@ -149,7 +155,8 @@ def alternate(residuals: Residuals, factors: Factors, plan: Plan, budget: Budget
         if has_settled or gives_up or not budget.take():
             is_noisy = run.distance > EXACT_MARGIN
             has_settled = has_settled or (gives_up and not is_noisy)
-            return Fit(run.factors, residuals.scales, is_exact, is_noisy, has_settled)
+            omits_weak = is_noisy and run.search.strongest_left > run.noise_edge
+            return Fit(run.factors, residuals.scales, is_exact, is_noisy, has_settled, omits_weak)
         run.sweep()
 
 
@@ -180,6 +187,7 @@ class _Run:
         self.best_level = np.inf
         self.most_reached = 0
         self.level_at_drop = np.inf
+        self.noise_edge = np.inf
         self.move = np.inf
         self.n_steady = 0
         self.n_idle = 0
@@ -292,6 +300,8 @@ class _Run:
         if self.level <= self.least_goal:
             # The scales are held at the goals, and what is small beside those does not count.
             edge = max(edge, noise_edge(residuals.row_weights, residuals.column_weights))
+        self.noise_edge = edge
+        edge = max(edge, float(LEAST_SHARE * row_energies.sum()) ** 0.5)
         n_kept = int(np.count_nonzero(values > FADED * edge))
         room = self.most_components - n_kept
         if n_kept < len(values):

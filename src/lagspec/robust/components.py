@@ -46,12 +46,16 @@ def before_fitting(energies: np.ndarray, basis: np.ndarray) -> np.ndarray:
 
 
 class Search:
-    """The search for components in the residuals, whose probes carry over from one sweep to the next."""
+    """The search for components in the residuals, whose probes carry over from one sweep to the next.
+
+    `strongest_left` is the largest singular value that the last search found under its edge.
+    """
 
     def __init__(self, shape: tuple[int, ...], likely_rank: float) -> None:
         self.rng = np.random.default_rng(0)
         self.probes = np.empty((min(shape), 0), np.float32)
         self.n_probes = max(int(SPARE_PROBES * likely_rank), LEAST_PROBES)
+        self.strongest_left = 0.0
 
     def extend(
         self, factors: Factors, residuals: Residuals, bases: tuple[np.ndarray, np.ndarray], edge: float, room: int
@@ -95,6 +99,7 @@ class Search:
         subspace = subspace_step(apply, probes)
         images = subspace.images
         n_found = min(int(np.count_nonzero(subspace.values > edge**2)), room)
+        self.strongest_left = float(subspace.values[subspace.values <= edge**2].max(initial=0)) ** 0.5
         self.probes = images[:, n_found:]
         self.n_probes = max(n_probes - n_found, LEAST_PROBES)
         if n_found > MOSTLY_FOUND * n_probes:

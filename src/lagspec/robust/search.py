@@ -52,6 +52,9 @@ def best_fit(residuals: Residuals, start: Factors, budget: Budget) -> Fit:
     is_full = fit.factors.n_components >= problem.most_components(WARY.largest_share)
     if fit.is_noisy and not is_full:
         fit = _try_sceptical(residuals, fit, budget)
+    if fit.omits_weak and fit.has_settled:
+        # What it left out makes its outliers crowd and form patterns, so those are no sign of a trap.
+        return fit
     lacks_room = is_full and not fit.is_exact
     if lacks_room or not fit.has_settled or _has_odd_outliers(residuals, fit):
         fit = _try_trusting(residuals, fit, lacks_room, budget)
