@@ -31,6 +31,8 @@ MOST_REJECTIONS = 4
 FEWEST_ROWS = 16
 # Past this many values, an even selection of the series stands for them all.
 MOST_VALUES = 2_000_000
+# It keeps at least this many, since the periodogram of fewer has tall chance peaks, which are slow to rule out.
+FEWEST_SELECTED = 5
 # Rows that fill less than this share of their time span have no useful periodogram.
 THINNEST_COVER = 0.05
 
@@ -108,7 +110,8 @@ def _in_steps(period: float, steps: np.ndarray, axis: Axis) -> float:
 
 def _standardized(series: Recordings) -> np.ndarray:
     """The series that vary, centred in each recording and of unit variance, with zero where missing."""
-    some = slice(None, None, series.values.size // MOST_VALUES + 1)
+    stride = min(series.values.size // MOST_VALUES + 1, max(len(series.names) // FEWEST_SELECTED, 1))
+    some = slice(None, None, stride)
     values = series.values[:, some]
     if len(series.times) > 1:
         values = centred_by_recording(values, series)
