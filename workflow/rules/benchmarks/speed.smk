@@ -29,14 +29,6 @@ CALLS = {
 }
 
 
-def timed_sources(wildcards):
-    """The downloads that a timing reads."""
-    if wildcards.kind in ("video", "video_calls"):
-        return ["highway"]
-    cases = [LARGE[wildcards.kind][wildcards.case]] if wildcards.kind in CALLS else CASES[wildcards.kind]
-    return sorted({case.get("cohort", "panels") for case in cases if "cohort" in case or "panel" in case})
-
-
 rule time_race:
     """lagspec and its peers. A timing takes every core, so that nothing else runs beside it."""
     input:
