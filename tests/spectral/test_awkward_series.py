@@ -37,7 +37,7 @@ def test_one_huge_cell_changes_neither_the_fit_nor_the_scores(size, dtype, x):
     clean = DynamicPCA().fit(x)
     spoilt = x.copy()
     spoilt[100, 3] = size
-    with pytest.warns(DataWarning, match="1 value.* far beyond .* in '3'"):
+    with pytest.warns(DataWarning, match="far beyond .* missing: 1, in '3'"):
         fit = DynamicPCA().fit(spoilt)
     assert_array_equal(fit.support_, clean.support_)
     assert_allclose(fit.transform(spoilt), clean.transform(x), atol=0.5)

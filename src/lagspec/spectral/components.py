@@ -198,8 +198,8 @@ def warn_about_wild_cells(counts: np.ndarray, names: pd.Index) -> None:
     """Say how many cells were set aside, given their number in each of the named series."""
     worst_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     warnings.warn(
-        f"{counts.sum()} value(s) lie far beyond the rest of their series, in {some(names[worst_first])}, and count "
-        "as missing. robust=False keeps them.",
+        f"Values that lie far beyond the rest of their series count as missing: {counts.sum():,}, in "
+        f"{some(names[worst_first])}. robust=False keeps them.",
         DataWarning,
         stacklevel=5,
     )

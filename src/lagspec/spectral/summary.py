@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lagspec.checks import some
+from lagspec.checks import counted, some
 from lagspec.spectral.components import Components
 from lagspec.spectral.decomposition import NO_COMMON_COMPONENT
 
@@ -18,7 +18,7 @@ def describe(components: Components, causal: bool) -> str:
     shares = components.variances / (components.total_variance or 1)
     each = ", ".join(f"{share:.1%}" for share in shares)
     lines = [
-        f"DynamicPCA: {len(shares)} component(s) on {len(components.support)} of {n_series} series",
+        f"DynamicPCA: {counted(len(shares), 'component')} on {len(components.support)} of {n_series} series",
         f"Lag cutoff {components.cutoff}, {components.n_frequencies} frequencies, {lags}",
         *_preparation(components),
         f"Variance explained in the sample: {shares.sum():.1%} of that of all series at all frequencies ({each})",
@@ -36,7 +36,7 @@ def _preparation(components: Components) -> list[str]:
     if components.has_own_means:
         lines.append("Each recording was centred on its own mean")
     if components.n_wild:
-        lines.append(f"{components.n_wild} wild value(s) counted as missing, and are no part of the variance")
+        lines.append(f"The fit and the variances leave out {counted(components.n_wild, 'wild value')}")
     if components.band is not None:
         low, high = components.band
         lines.append(f"Only the frequencies from {low:g} to {high:g} were fitted")

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from lagspec.checks import whole_number
+from lagspec.checks import counted, whole_number
 from lagspec.var.auto.own import longest_design
 from lagspec.var.design import Design, own_matrix
 from lagspec.var.estimate import Estimate, Solved
@@ -86,7 +86,7 @@ class Autoregression(Baseline):
 def bic_orders(design: Design) -> np.ndarray:
     """Each series' order of autoregression, from 1 to the design's lags, with all orders scored on the same rows."""
     if not len(design.rows):
-        raise ValueError(f"No row has {design.lags} earlier row(s) to be predicted from; the series are too short.")
+        raise ValueError(f"The series are too short for {counted(design.lags, 'lag')}: no row can be predicted.")
     unexplained = unexplained_by_order(own_moments(design))
     counts = design.counts.clip(1)[:, None]
     return 1 + np.argmin(counts * np.log(unexplained) + np.log(counts) * np.arange(design.lags), axis=1)

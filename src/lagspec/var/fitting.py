@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from lagspec.checks import counted
 from lagspec.kernels import threads_for, threads_for_kernels
 from lagspec.memory import require_memory
 from lagspec.optim.solve import goes_by_coordinates, solve
@@ -60,7 +61,7 @@ def _select_and_solve(prepared: Prepared, structures: list[Structure], settings:
     orders = settings.orders_for(structures, prepared.series, designs.deterministic.shape[1])
     design = designs.at(orders[-1])
     if not len(design.rows):
-        raise ValueError(f"No row has {design.lags} earlier row(s) to be predicted from; the series are too short.")
+        raise ValueError(f"The series are too short for {counted(design.lags, 'lag')}: no row can be predicted.")
     for structure in structures:
         structure.check(design.shape)
     if structures and isinstance(structures[0], Standalone):

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from lagspec.checks import counted
 from lagspec.kernels import kernel
 from lagspec.var.dependence import identities, obeying
 from lagspec.var.design import Design, pseudo_inverse
@@ -33,7 +34,7 @@ def fit_ordinary(design: Design) -> np.ndarray:
     if design.counts.min() <= n_parameters:
         raise ValueError(
             f"Least squares needs more than {n_parameters} usable rows for each of {n_series} series at "
-            f"{design.lags} lag(s), and has {design.counts.min()}. Use a structure, such as VAR('sparse')."
+            f"{counted(design.lags, 'lag')}, and has {design.counts.min()}. Use a structure, such as VAR('sparse')."
         )
     predictors = np.hstack([obeying(design.predictors(), identities(design)), design.known])
     targets = design.lagged(0)

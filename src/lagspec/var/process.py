@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from lagspec.checks import whole_number
+from lagspec.checks import counted, whole_number
 from lagspec.var.measures import responses, spectra, spillovers
 from lagspec.var.measures.frequencies import checked_rate
 from lagspec.var.noise import Noise
@@ -83,7 +83,7 @@ class VARProcess:
             raise ValueError(f"exog_coefs must have a row for each of the {self.n_series} series.")
 
     def __repr__(self) -> str:
-        return f"<VARProcess of {self.n_series} series at {self.lags} lag(s)>"
+        return f"<VARProcess of {self.n_series} series at {counted(self.lags, 'lag')}>"
 
     @property
     def noise_covariance(self) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from lagspec.checks import DataWarning, one_of, whole_number
+from lagspec.checks import DataWarning, counted, one_of, whole_number
 from lagspec.kernels import thread_map
 from lagspec.optim.solve import solve
 from lagspec.optim.stopping import total
@@ -131,7 +131,7 @@ class _Windows:
         needed = n_unpenalized + FEWEST_ROWS
         if window < lags + needed:
             advice = "" if is_penalized else ", or use a structure, such as VAR('ridge')"
-            raise ValueError(f"{lags} lag(s) of these series need a window of {lags + needed} rows. Widen it{advice}.")
+            raise ValueError(f"At {counted(lags, 'lag')}, the window needs {lags + needed} rows. Widen it{advice}.")
         return cls(prepared, settings, lags, window, max(needed, int(LEAST_OBSERVED * (window - lags))))
 
     def ending(self, end: int) -> Design | None:

@@ -40,7 +40,7 @@ def analyse(
     """
     frames = read_frames(dataset.files[0], colour=colour, step=step, progress=True)
     if len(frames) < FEWEST_FRAMES:
-        raise ValueError(f"{dataset.files[0]} gives {len(frames)} frame(s); a background needs {FEWEST_FRAMES}.")
+        raise ValueError(f"A background needs {FEWEST_FRAMES} frames, and {dataset.files[0]} gives {len(frames)}.")
     background = estimate_background(frames, progress=True, **options)
     median = np.median(frames[:: len(frames) // MEDIAN_FRAMES + 1], axis=0).astype(np.float32)
     share = foreground_masks(frames, median, coherent=coherent).mean(axis=(1, 2))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular
 
+from lagspec.checks import counted
 from lagspec.clock import breaks, following, label
 from lagspec.var.forecast.uncertainty import Uncertainty
 from lagspec.var.process import VARProcess
@@ -87,7 +88,7 @@ class Origin:
         """Estimate the gaps of `tail` under the process, with `shift` added to its intercept."""
         lags = process.lags
         if len(tail.values) < lags:
-            raise ValueError(f"A forecast starts from {lags} row(s), and the history has {len(tail.values)}.")
+            raise ValueError(f"A forecast starts from {counted(lags, 'row')}, and the history has {len(tail.values)}.")
         unknown_exog = np.flatnonzero(np.isnan(tail.exog[lags:]).any(axis=1))
         if len(unknown_exog):
             first = label(tail.times[lags + unknown_exog[0]])

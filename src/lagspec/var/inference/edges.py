@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from lagspec.checks import DataWarning, some
+from lagspec.checks import DataWarning, counted, some
 from lagspec.var.dependence import identities
 from lagspec.var.design import Design
 from lagspec.var.inference.discoveries import NetworkRefused, edge_table
@@ -73,8 +73,8 @@ class Whitened:
         regression = Regression(design.with_lags(lags), firsts, lags)
         if not regression.n_rows or regression.n_rows - regression.nuisance.size - lags < FEWEST_SPARE_ROWS:
             raise NetworkRefused(
-                f"{regression.n_rows} usable rows are too few to test edges at {lags} lag(s), beside a mean for each "
-                "recording. Give longer recordings, or fewer lags."
+                f"{regression.n_rows} usable rows are too few to test edges at {counted(lags, 'lag')}, beside a mean "
+                "for each recording. Give longer recordings, or fewer lags."
             )
 
         is_dependent = _is_dependent(design)
