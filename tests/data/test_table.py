@@ -146,6 +146,7 @@ def test_published_files(reference, mirror):
     fred = read_series(reference / "fred_md.csv")
     np.testing.assert_allclose(fred, pd.read_csv(reference / "fred_md.csv").iloc[1:-1, 1:], rtol=1e-14)
     assert (fred.index[1], fred.attrs["codes"]["NONBORRES"]) == (pd.Timestamp("1959-02-01"), 7)
+    assert "Not part of the table" not in " ".join(fred.attrs["notes"])
     assert read_series(min(mirror.glob("adhd200/aal116/*.1D"))).shape[1] == 116
     assert read_series(min(mirror.glob("adhd200/power264/*.txt"))).shape[1] == 264
 

@@ -16,16 +16,31 @@ def test_names_stay_text_everywhere(tmp_path):
     section = Section("<b>title</b>")
     section.finding("<s>")
     section.text("<q>", warning=True)
+    section.details("<em>", ["<kbd>"])
     section.table("names", HOSTILE, "<i>caption</i>")
     write_result(section, tmp_path / "part")
     page = dataset_page("<u>", [tmp_path / "part"])
-    assert not any(tag in page for tag in ("<script", "<b>", "<i>", "<u>", "<s>", "<q>"))
+    assert not any(tag in page for tag in ("<script", "<b>", "<i>", "<u>", "<s>", "<q>", "<em>", "<kbd>"))
     assert "&lt;script&gt;" in page
     rows = list(csv.reader((tmp_path / "part/names.csv").read_text().splitlines()))
     assert [rows[0][0], rows[3], rows[4][0]] == ["'=cmd()", ["'@SUM(1)", "-1.5"], "'-2+3"]
     assert r"a\textbar{}b \textbackslash{}input\{x\} 5\% \$\_\&" in latex(HOSTILE)
     assert r"\<script\>" in markdown(HOSTILE)
     assert r"a\|b" in markdown(HOSTILE)
+
+
+def test_notes_on_a_shared_fit_stand_once(tmp_path):
+    for name in ("first", "second"):
+        section = Section(name)
+        section.text("A plain remark.")
+        section.text("Some series drift.", warning=True)
+        section.text(f"A warning of the {name}.", warning=True)
+        section.details("Details", ["Two lags"])
+        write_result(section, tmp_path / name)
+    page = dataset_page("test", [tmp_path / "first", tmp_path / "second"])
+    once = ["Some series drift.", "Two lags", "of the second.", 'under <a href="#section-first">']
+    assert [page.count(text) for text in once] == [1, 1, 1, 1]
+    assert page.count("A plain remark.") == 2
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

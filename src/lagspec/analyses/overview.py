@@ -30,7 +30,7 @@ def section(dataset: Dataset, reading: dict[str, Any]) -> Section:
         which = ", last recording"
         page.text("Charts, forecasts and the table below are of the last recording. Models are fitted to all.")
     page.table("series", table, "Each series as it was read, before any transform.", shown=8)
-    counts = {row.series: f"{row.n_values} values, {row.n_missing} missing." for row in table.itertuples()}
+    counts = {row.series: f"{row.n_values:,} values, {row.n_missing:,} missing." for row in table.itertuples()}
     axis = _axis(dataset)
     page.view(f"As read{which}", {"observed": dataset.original}, notes=counts, axis=axis)
     transformed = {name: f"Transforms: {', '.join(steps)}." for name, steps in dataset.steps.items() if steps}

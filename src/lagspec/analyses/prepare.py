@@ -114,7 +114,7 @@ def prepare(
         dataset = _standardized(dataset)
     n_missing = sum(int(frame.isna().to_numpy().sum()) for frame in recordings)
     if n_missing:
-        notes.append(f"Missing values: {n_missing}.")
+        notes.append(f"Missing values: {n_missing:,}.")
     reading = {"summary": _summary(dataset, originals), "notes": _at_most(notes), "files": list(dict.fromkeys(used))}
     return {"dataset": dataset, "reading": reading}
 
@@ -248,7 +248,7 @@ def _origin(files: list[str]) -> str:
 def _summary(dataset: Dataset, originals: list[pd.DataFrame]) -> str:
     names = dataset.original.columns
     times = originals[0].index
-    rows = f"{sum(map(len, originals))} rows"
+    rows = f"{sum(map(len, originals)):,} rows"
     if len(originals) > 1:
         rows += f" in {len(originals)} recordings"
     elif times.dtype.kind == "M":

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 
+from lagspec.checks import counted
 from lagspec.plots.style import COLOURS, panels, plain
 
 # The circle has radius 1, and the names stand outside it.
@@ -50,7 +51,10 @@ def plot_network(edges: pd.DataFrame, most: int = 60) -> Figure:
         edge = FancyArrowPatch(path=_curve(places[source], places[target]), arrowstyle=arrow)
         edge.set(color=COLOURS[int(weight > 0)], alpha=0.8, mutation_scale=12)
         axes.add_patch(edge)
-    axes.set(xlim=(-EXTENT, EXTENT), ylim=(-EXTENT, EXTENT), title=f"{len(shown)} of {len(pairs)} linked pairs")
+    title = counted(len(pairs), "linked pair")
+    if len(shown) < len(pairs):
+        title = f"{len(shown)} of {title}"
+    axes.set(xlim=(-EXTENT, EXTENT), ylim=(-EXTENT, EXTENT), title=title)
     axes.set_axis_off()
     lines = [Line2D([], [], color=COLOURS[1]), Line2D([], [], color=COLOURS[0])]
     axes.legend(lines, _meanings(edges), frameon=False, loc="lower right")

@@ -1,7 +1,7 @@
 """One analysis's part of a dataset's page."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,10 @@ class Section:
     def text(self, text: str, *, warning: bool = False) -> None:
         """Add a paragraph, which a warning sets in a coloured box."""
         self._add("warning" if warning else "text", text)
+
+    def details(self, title: str, lines: Sequence[str]) -> None:
+        """Add a list for specialists, which stays folded under its title until a reader opens it."""
+        self._add("details", title, lines=list(lines))
 
     def table(
         self, name: str, table: pd.DataFrame, caption: str, *, shown: int = SHOWN_ROWS, decimals: int | None = None

@@ -100,7 +100,7 @@ def _describe(structure: Structure, part: np.ndarray, notes: list[str]) -> str:
     setting = f"alpha {structure.alpha:.4g}" if structure.radius is None else f"radius {structure.radius:.4g}"
     details = [setting, *notes]
     if structure.weights is not None and (structure.weights == 0).any():
-        details.append("some unpenalised")
+        details.append("some coefficients not penalised")
     if isinstance(structure, LowRank):
         size = f"rank {structure.rank(part)}"
     else:

@@ -23,7 +23,7 @@ def section(result: DcaResult) -> Section:
         "A dynamic component is one series that sums up many. Each of them may follow it early or late, "
         "which ordinary principal components (PCA) do not allow."
     )
-    page.text(" ".join(f"{line}." for line in model.summary().splitlines()))
+    page.details("Details of the fit", model.summary().splitlines())
     if model.n_components_:
         for warning in result.warnings:
             page.text(warning, warning=True)
@@ -46,7 +46,7 @@ def _findings(page: Section, result: DcaResult) -> None:
     first = loadings[loadings["component"] == loadings["component"].iloc[0]]
     used = "all" if len(model.support_) == len(model.names_) else f"{len(model.support_)} of the"
     page.finding(
-        f"With {counted(model.n_components_, 'component')} of {used} {len(model.names_)} series, "
+        f"With {counted(model.n_components_, 'component')}, built from {used} {len(model.names_)} series, "
         f"the model explains {model.explained_variance_ratio_.sum():.0%} of the variance in the sample. "
         f"The first is strongest in {listed(first.nlargest(NAMED_SERIES, 'strength')['series'])}."
     )

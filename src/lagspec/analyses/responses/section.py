@@ -34,16 +34,17 @@ def section(result: ResponsesResult) -> Section:
     page = begin_section("Responses to shocks", introduction, result.model, result.warnings)
     caption = (
         f"Responses with {result.level:.0%} bands, which hold at each step by itself. They correct the fit's bias "
-        "towards zero, so they need not be centred on it. "
-        "A series that was logged responds in percent, as 100 times the change in its log."
+        "towards zero, so they need not be centred on the line."
     )
+    if result.table["unit"].str.contains("%").any():
+        caption += " A series that was logged responds in percent, as 100 times the change in its log."
     axis = f"{result.row_name}s after the shock"
     for number, (shock, rows) in enumerate(result.table.groupby("shock", sort=False), 1):
         page.finding(_in_words(shock, rows, result))
         page.figure(f"shock_{number}", _plot(shock, rows, result.shown[shock], axis), caption, "responses")
         wide = rows.pivot(index="step", columns="series")
         band = (wide["lower"], wide["upper"])
-        units = dict(zip(rows["series"], "Unit: " + rows["unit"] + ".", strict=True))
+        units = dict(zip(rows["series"], rows["unit"].map(_unit_in_words), strict=True))
         title = f"Response to a shock in {shock}"
         page.view(title, {"response": wide["response"]}, band=band, notes=units, axis=axis)
     page.table("responses", result.table, "The responses of every series.", shown=0)
@@ -69,6 +70,11 @@ def _in_words(shock: str, rows: pd.DataFrame, result: ResponsesResult) -> str:
         for row in clear.itertuples()
     ]
     return f"{opening} At their peaks, {listed(parts)}; these {level:.0%} bands leave out zero."
+
+
+def _unit_in_words(unit: str) -> str:
+    sentences = {"%": "In percent.", "own units": "In the series' own units."}
+    return sentences.get(unit, f"Unit: {unit}.")
 
 
 def _amount(size: float, unit: str) -> str:

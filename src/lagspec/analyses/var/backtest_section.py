@@ -27,7 +27,7 @@ def show_backtest(page: Section, backtest: Backtest | str, has_exog: bool, row_n
         return {}
     gains = backtest.gains().dropna(subset="gain")
     page.text(
-        f"Each of the last {len(backtest.errors['var'])} rows was forecast by models that were fitted and tuned on "
+        f"Each of the last {len(backtest.errors['var']):,} rows was forecast by models that were fitted and tuned on "
         "earlier rows only. A gain is the share of the AR's squared error that the VAR saves."
     )
     if has_exog:
@@ -45,7 +45,10 @@ def show_backtest(page: Section, backtest: Backtest | str, has_exog: bool, row_n
     shares = by_series["var"].dropna() / by_series["var"].sum()
     if len(shares) > FEW_SERIES and shares.max() > DOMINANT_SHARE:
         page.text(f"{shares.idxmax()} alone makes {shares.max():.0%} of the average error below; see the medians.")
-    caption = "Squared error over each series' variance, averaged; R² against the mean; and the median over series."
+    caption = (
+        "Each series' squared error is divided by its variance: scaled_mse is the average of these, and median "
+        "the middle one. Lower is better. r2 is the share of the mean's error that a method saves."
+    )
     page.table("backtest", backtest.scores.rename(METHODS), caption)
     page.table("backtest_by_series", by_series, "The same for each series.", shown=0)
     page.table("backtest_by_horizon", backtest.by_horizon, "The same for each number of rows ahead.", shown=0)
@@ -55,10 +58,11 @@ def show_backtest(page: Section, backtest: Backtest | str, has_exog: bool, row_n
 def _findings(page: Section, backtest: Backtest, gains: pd.DataFrame, row_name: str) -> None:
     is_better = gains["gain"] > 0
     verdict = _verdict(backtest, "autoregression (AR) of each series by itself", row_name)
+    n_better = (is_better & gains["beyond_chance"]).sum()
+    n_worse = (~is_better & gains["beyond_chance"]).sum()
     page.finding(
-        f"{verdict} It is better for {is_better.sum()} of {len(gains)} series. It is clearly better, by more than "
-        f"chance, for {(is_better & gains['beyond_chance']).sum()}, and clearly worse for "
-        f"{(~is_better & gains['beyond_chance']).sum()}."
+        f"{verdict} It is better for {is_better.sum()} of {len(gains)} series. By more than chance, "
+        f"it is better for {n_better or 'none'} and worse for {n_worse or 'none'}."
     )
     for horizon in backtest.all_errors:
         if horizon != backtest.horizon and backtest.at(horizon).errors["var"].notna().any(axis=None):

@@ -15,8 +15,7 @@ def begin_section(title: str, introduction: str, model: VAR, warnings: list[str]
     page.text(introduction)
     for warning in warnings:
         page.text(warning, warning=True)
-    lines = model.summary().partition("\nLargest")[0].splitlines()
-    page.text(" ".join(f"{line.strip().removesuffix('.')}." for line in lines))
+    page.details("Details of the fit", model.summary().partition("\nLargest")[0].splitlines())
     return page
 
 
@@ -47,7 +46,7 @@ def show_edges(page: Section, edges: pd.DataFrame | str, fdr: float, noun: str) 
         surest = pairs_in_words(surest_pairs(edges), "→" if is_directed else "–")
         page.finding(f"The tests find {counted(len(edges), noun)} {rate}. The surest: {surest}.{meaning}")
     page.text(
-        f"{len(edges)} of {edges.attrs['n_tests']} tests pass. "
+        f"{len(edges):,} of {edges.attrs['n_tests']:,} tests pass. "
         f"On average, at most {fdr:.0%} of those that pass are expected to be false."
     )
     if "lags" in edges.attrs:
@@ -58,4 +57,4 @@ def show_edges(page: Section, edges: pd.DataFrame | str, fdr: float, noun: str) 
     if len(edges):
         caption = "The surest edges. Arrows run from source to target." if is_directed else "The surest links."
         page.figure("network", plot_network(edges), caption)
-    page.table("network", edges, "Surest first.", shown=10)
+    page.table("network", edges, f"The {noun}s, surest first.", shown=10)

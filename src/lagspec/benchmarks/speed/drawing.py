@@ -3,18 +3,20 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from lagspec.checks import counted
 from lagspec.plots.style import COLOURS, MARKERS, panels
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    """Draw a row for each case of the `table` of ratios, with a marker for each number of threads."""
+    """Draw a row for each race in the `table` of ratios, with a marker for each number of threads."""
+    table = table[~table["peer"].str.startswith("lagspec")]  # one of our settings against another is no race
     labels = table["job"].str.replace("_", " ") + ": " + table["case"]
     places, names = pd.factorize(labels)
     figure, (axes,) = panels(1, size=(10, 1.5 + 0.27 * len(names)))
     for position, (threads, rows) in enumerate(table.assign(place=places).groupby("threads")):
         marker = MARKERS[position]
         colour = COLOURS[position]
-        axes.scatter(rows["ratio"], rows["place"], marker=marker, color=colour, label=f"{threads} thread(s)")
+        axes.scatter(rows["ratio"], rows["place"], marker=marker, color=colour, label=counted(threads, "thread"))
         axes.scatter(
             rows["ratio_helped"],
             rows["place"],

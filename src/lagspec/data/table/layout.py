@@ -25,6 +25,7 @@ VALUE = "|".join(
 )
 COMMENT = r"^(#($|[^A-Z]|[A-Z]+[^/A-Z!?]|[A-Z]+$)|%|//)"  # but not Excel's #N/A or #DIV/0!
 NOT_DATA = r"(?i)^(transform|tcodes?|factors|(grand )?(total|sum|mean|average)s?|median|min|max|std\b.*|.*\pL:)$"
+CODES = r"(?i)(transform|tcodes?):?"  # how FRED-MD's row of transform codes begins
 PROSE = re.compile(r"[=<>]|[:.](\s|$)")
 NUMBER = re.compile(r"-?\d{0,18}[.,]?\d{1,30}([eE][-+]?\d\d?)?%?")
 UNLIKELY = 0.01  # if chance gives numbers as round as a row's less often than this, they may be names
@@ -85,7 +86,9 @@ def find_table(written: pa.Array, separator: str, options: Options, notes: list[
     elif names and is_comment[header_row] and not options.header:
         notes.append(f"The names are from the comment in row {header_row + 1}. If it has none, set header to false.")
     body = _to_last_row(body, survey, np.asarray(pc.equal(lines, lines[header_row])) & bool(names))
-    aside = np.setdiff1d(np.flatnonzero(is_filled), np.append(body, header_row), assume_unique=True)
+    code_rows = {k for k in above if re.match(rf"{CODES}\t-?\d", lines[k].as_py())}
+    used = np.append(body, list(code_rows | {header_row}))
+    aside = np.setdiff1d(np.flatnonzero(is_filled), used, assume_unique=True)
     remarks = [" ".join(line.split()) for line in lines.take(aside[:SAMPLE]).to_pylist()]
     if remarks:
         notes.append(f"Not part of the table: {_spans(aside + 1)}, beginning {remarks[0][:60]!r}.")

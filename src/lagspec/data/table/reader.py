@@ -15,13 +15,13 @@ from lagspec.checks import one_of, some
 from lagspec.clock import closed_rows, describe, label
 from lagspec.data.table.columns import Options, Table, TableError
 from lagspec.data.table.formats import load
+from lagspec.data.table.layout import CODES
 from lagspec.data.table.shapes import CLOSES, blocks, found, melted, one_field, to_frame, usual
 from lagspec.data.table.suffixes import is_table_file, suffix_of
 from lagspec.data.table.timing import make_clock
 from lagspec.data.table.values import type_columns
 from lagspec.series import looks_transposed
 
-CODES = r"(?i)(transform|tcodes?):?"  # how FRED-MD's row of transform codes begins
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
@@ -166,7 +166,7 @@ def _interpret(table: Table, options: Options) -> pd.DataFrame:
     codes = _codes(table)
     notes = table.notes
     if codes:
-        notes = [*notes, "The row of transform codes was read as each series' code."]
+        notes = [*notes, "The file gives each series a transform code, as FRED-MD does."]
     frame.attrs = {"notes": notes, "codes": codes, "dayfirst": clocks[0].dayfirst}
     return frame
 
@@ -199,7 +199,10 @@ def _finished(frame: pd.DataFrame, columns: Sequence[Any] | None) -> pd.DataFram
     if is_closed.any():
         frame = frame[~is_closed]
         notes.append(f"Empty rows at closed times, such as weekends and holidays, were dropped: {is_closed.sum()}.")
-    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name:
+    rate = frame.attrs.get("sampling_rate")
+    if rate:
+        notes.append(f"The times run from {frame.index[0]:g} to {frame.index[-1]:g} seconds.")
+    elif not isinstance(frame.index, pd.RangeIndex) or frame.index.name:
         notes.append(
             f"The times run from {label(frame.index[0])} to {label(frame.index[-1])}: {describe(frame.index)}."
         )
