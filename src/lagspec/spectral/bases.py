@@ -4,13 +4,15 @@ Bases have shape (n_frequencies, n_series, n_components), with orthonormal colum
 """
 
 import numpy as np
+from scipy.linalg import get_lapack_funcs
 
 from lagspec.kernels import threads_for
-from lagspec.optim.eigen import LARGEST_WHOLE_SIDE, Eigensystem, eigenpairs, leading_subspaces
+from lagspec.optim.eigen import eigenpairs, leading_subspaces
 from lagspec.spectral.spectrum import Spectrum
 
 SPARE_COLUMNS = 4  # beyond those wanted, which speed subspace iteration up
 SERIES_PER_COMPONENT = 3  # with no more than this, seeking a few eigenvectors saves nothing over finding all
+WORKSPACE = 11  # numbers for each series; it sets the width of LAPACK's blocks, and narrow ones are quickest
 
 
 def dense_bases(spectrum: Spectrum, frequencies: np.ndarray, n_components: int) -> np.ndarray:
@@ -53,12 +55,21 @@ def leading_eigenvectors(matrices: np.ndarray, n_components: int) -> np.ndarray:
     ndarray, shape (..., n_series, n_components)
     """
     n_series = matrices.shape[-1]
-    if n_series <= max(LARGEST_WHOLE_SIDE, SERIES_PER_COMPONENT * n_components):
+    if n_series <= SERIES_PER_COMPONENT * n_components:
         return with_fixed_phase(eigenpairs(matrices)[1][..., :n_components])
-    stack = matrices.reshape(-1, n_series, n_series)
+    # SciPy's eigh calls the same routine, but its checks take longer than a small matrix does.
+    solve = get_lapack_funcs("heevx" if np.iscomplexobj(matrices) else "syevx", [matrices])
+    wanted = {"range": "I", "il": n_series - n_components + 1, "iu": n_series}
+    vectors = np.empty((*matrices.shape[:-1], n_components), solve.dtype)
     with threads_for(n_series**3):
-        vectors = np.array([Eigensystem(matrix).vectors(n_components) for matrix in stack])
-    return with_fixed_phase(vectors.reshape(*matrices.shape[:-1], n_components))
+        for position in np.ndindex(matrices.shape[:-2]):
+            matrix = matrices[position]
+            _, rising, n_found, _, has_failed = solve(matrix, lower=True, lwork=WORKSPACE * n_series, **wanted)
+            if has_failed or n_found < n_components:
+                vectors[position] = eigenpairs(matrix)[1][:, :n_components]
+            else:
+                vectors[position] = rising[:, ::-1]
+    return with_fixed_phase(vectors)
 
 
 def with_fixed_phase(vectors: np.ndarray) -> np.ndarray:
