@@ -8,6 +8,7 @@ from statsmodels.tsa.vector_ar.var_model import var_acf
 
 import lagspec
 from lagspec import VAR, VARProcess
+from lagspec.var.measures.responses import duration
 
 COEFS = np.array(
     [[[0.5, 0.3, 0], [-0.2, 0.4, 0.25], [0.1, 0, -0.3]], [[-0.3, 0, 0.2], [0.15, -0.2, 0], [0, 0.35, 0.1]]]
@@ -143,6 +144,21 @@ def test_an_average_reference_is_refused_only_where_it_must_be():
 def test_bad_settings_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         PROCESS.spectral(*arguments)
+
+
+@pytest.mark.parametrize(("radius", "dies_out"), [(0.5, True), (0.999, False), (40, False)])
+def test_power_of_many_series_is_the_textbook_formula(radius, dies_out):
+    """The second lag alone acts, so responses pause in every other row; and the units span twelve powers of ten."""
+    rng = np.random.default_rng(0)
+    matrix = rng.standard_normal((200, 200)) * (rng.random((200, 200)) < 0.02)
+    matrix *= radius**2 / np.abs(np.linalg.eigvals(matrix)).max()
+    noise = np.cov(rng.standard_normal((200, 400)))
+    units = np.logspace(-6, 6, 200)
+    process = VARProcess([0 * matrix, units[:, None] * matrix / units], None, noise * np.outer(units, units))
+    transfers = np.linalg.inv(np.eye(200) - np.exp(-4j * np.pi * GRID)[:, None, None] * matrix)
+    expected = 2 * units**2 * np.sum((transfers @ noise) * transfers.conj(), axis=2).real
+    assert (duration(process, 300) is not None) == dies_out
+    assert_allclose(process.power_spectrum(GRID), expected, rtol=1e-8)
 
 
 def test_a_unit_root_is_named():

@@ -23,6 +23,8 @@ KINDS = ("unit", *SIZED_KINDS)
 # A series whose noise the earlier series explain but for this share of its variance has no shock of its own.
 # Rounding in a file, or a fit in single precision, leaves about a hundredth of this.
 LEAST_OWN_VARIANCE = 1e-8
+DIED_OUT = 1e-12  # of a series' largest response
+EXPLODED = 1e200  # a response this large would soon overflow
 
 
 def impulse_response(
@@ -88,6 +90,23 @@ def variance_decomposition(process: VARProcess, steps: int, kind: str = "orthogo
 def propagate(process: VARProcess, impact: np.ndarray, steps: int) -> Iterator[np.ndarray]:
     """Yield `impact`, of shape (n_series, n_shocks), and what becomes of it in each of the next `steps` rows."""
     return process.iterate(chain([impact], repeat(0.0, steps)))
+
+
+def duration(process: VARProcess, most_steps: int) -> int | None:
+    """The steps after which every series' response to noise is lost in rounding, or None if that takes longer."""
+    factor = process.noise.supported.factor
+    shock = factor @ np.random.default_rng(0).standard_normal(factor.shape[1])  # it stirs all that the noise can
+    largest = np.zeros(process.n_series)
+    n_quiet = 0
+    for step, response in enumerate(propagate(process, shock, most_steps)):
+        sizes = np.abs(response)
+        largest = np.maximum(largest, sizes)
+        if largest.max() > EXPLODED:
+            break
+        n_quiet = n_quiet + 1 if (sizes <= DIED_OUT * largest).all() else 0
+        if n_quiet == process.lags:
+            return step
+    return None
 
 
 def shock_columns(names: pd.Index, shocks: Any) -> np.ndarray:

@@ -10,16 +10,20 @@ import numpy as np
 import pandas as pd
 
 from lagspec.checks import one_of
+from lagspec.kernels import strips, thread_map
 from lagspec.memory import require_memory
 from lagspec.var.measures.frequencies import checked_frequencies, rate_of
 from lagspec.var.measures.granger import conditional_granger
-from lagspec.var.measures.responses import correlation_root
+from lagspec.var.measures.responses import correlation_root, duration, propagate
 
 if TYPE_CHECKING:
     from lagspec.var.process import VARProcess
 
 N_FREQUENCIES = 129  # by default; at 128 Hz they are half a hertz apart
 LEAST_ROWS_PER_SERIES = 5  # with fewer, the inverse of an estimated covariance is over a quarter too large
+COMPLEX_SOLVE = 16 / 3  # times n³ real multiplications solve n complex equations for n right-hand sides
+SPARSE_COST = 25  # dense multiplications take as long as one by a sparse matrix's entry
+MOST_VALUES = 2**22  # of responses, or of their transforms, that a thread holds at a time
 
 
 class Spectra(np.ndarray):
@@ -141,11 +145,44 @@ def power_spectrum(process: VARProcess, frequencies: Any = None, sampling_rate: 
     """
     rate = rate_of(process, sampling_rate)
     grid = _grid(frequencies, rate)
-    scaled = _Scaled(process)
-    norms = np.array([np.linalg.norm(scaled.passed(scaled.factor, cycles), axis=1) for cycles in grid / rate])
-    power = pd.DataFrame(2 / rate * (norms * scaled.units) ** 2, pd.Index(grid, name="frequency"), process.names)
+    steps = duration(process, _steps_as_dear_as_solving(process, len(grid)))
+    if steps is None:
+        scaled = _Scaled(process)
+        norms = np.array([np.linalg.norm(scaled.passed(scaled.factor, cycles), axis=1) for cycles in grid / rate])
+        two_sided = np.square(norms * scaled.units)
+    else:
+        two_sided = _power_of_responses(process, steps, grid / rate)
+    power = pd.DataFrame(2 / rate * two_sided, pd.Index(grid, name="frequency"), process.names)
     power.attrs["sampling_rate"] = rate
     return power
+
+
+def _steps_as_dear_as_solving(process: VARProcess, n_frequencies: int) -> int:
+    """How many steps of `_power_of_responses` take as many multiplications, for each shock, as H(f) does."""
+    n_series = process.n_series
+    solving = n_frequencies * COMPLEX_SOLVE * n_series**2
+    step = min(process.coefs.size, SPARSE_COST * np.count_nonzero(process.coefs))
+    return int(solving / (step + 2 * n_frequencies * n_series))
+
+
+def _power_of_responses(process: VARProcess, steps: int, cycles: np.ndarray) -> np.ndarray:
+    """The diagonal of S, as the squared Fourier transforms of the responses to the noise's independent shocks."""
+    factor = process.noise.supported.factor
+    angles = 2 * np.pi * np.outer(cycles, np.arange(steps + 1))
+    waves = np.vstack([np.cos(angles), np.sin(angles)])
+    width = MOST_VALUES // (max(waves.shape) * process.n_series) + 1
+
+    def power_of(firsts: range) -> np.ndarray:
+        squares = np.zeros((len(waves), process.n_series))
+        for first in firsts:
+            responses = np.array(list(propagate(process, factor[:, first : first + width], steps)))
+            transforms = np.tensordot(waves, responses, 1)
+            squares += np.einsum("fij,fij->fi", transforms, transforms)
+        return squares[: len(cycles)] + squares[len(cycles) :]
+
+    firsts = range(0, factor.shape[1], width)
+    shares = strips(len(firsts), waves.size * factor.size)
+    return np.sum(thread_map(power_of, [firsts[share] for share in shares]), axis=0)
 
 
 class _Scaled:
