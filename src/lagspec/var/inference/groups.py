@@ -1,6 +1,7 @@
 """Edges that many subjects share, or that differ between two groups of them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -52,32 +53,35 @@ def group_network(recordings: Any, fdr: float = 0.1, *, groups: Any = None) -> p
     """
     check_fdr(fdr)
     series = as_recordings(recordings)
-    subjects = list(_lagged_pairs(series))
+    subjects = list(_subjects(series))
     labels, membership = _membership(groups, len(subjects))
     n_series = len(series.names)
 
     gram = np.zeros((n_series, n_series))
     cross = np.zeros((n_series, n_series))
-    for now, before in subjects:
-        gram += (now.T @ now + before.T @ before) / (2 * len(subjects))
-        cross += now.T @ before / len(subjects)
+    for subject in subjects:
+        weighted = np.sqrt(subject.shares) * subject.values
+        gram += weighted.T @ weighted
+        cross += subject.values[subject.later].T @ subject.values[subject.later - 1]
+    gram /= len(subjects)
+    cross /= len(subjects)
     # The ridge matters only if all the subjects together have few rows for their series.
-    ridge = LEAST_RIDGE + (n_series / sum(len(now) for now, _ in subjects)) ** 2
+    ridge = LEAST_RIDGE + (n_series / sum(len(subject.later) for subject in subjects)) ** 2
     inverse = np.linalg.inv(gram + ridge * np.eye(n_series))
-    forwards = cross @ inverse
-    backwards = cross.T @ inverse
+    fits = np.vstack([cross, cross.T]) @ inverse
 
     # Each subject's pull on the two fits gives an estimate, and the fits are the means of these.
+    centre = fits @ gram @ inverse
     sums = np.zeros((len(labels), 3, n_series, n_series))
     squares = np.zeros_like(sums)
-    for (now, before), group in zip(subjects, membership, strict=True):
-        own_cross = now.T @ before
-        departure = (now.T @ now + before.T @ before) / 2 - gram
-        ahead = (own_cross - forwards @ departure) @ inverse
-        behind = (own_cross.T - backwards @ departure) @ inverse
-        estimates = np.array([ahead, ahead - behind, ahead + behind])
-        sums[group] += estimates
-        squares[group] += np.square(estimates)
+    for subject, group in zip(subjects, membership, strict=True):
+        # The order of the products is chosen to suit the shape, which spares short recordings the series' cube.
+        estimates = np.linalg.multi_dot([subject.errors(fits).T, subject.values, inverse])
+        estimates += centre
+        ahead, behind = np.split(estimates, 2)
+        for kind, estimate in enumerate([ahead, ahead - behind, ahead + behind]):
+            sums[group, kind] += estimate
+            squares[group, kind] += np.square(estimate, out=estimate)
     (weight, difference, total), (p_weight, p_difference, p_total) = _t_tests(sums, squares, np.bincount(membership))
 
     # The difference cannot tell a raising b from b lowering a. An effect is the larger forwards if the total has its
@@ -93,8 +97,31 @@ def group_network(recordings: Any, fdr: float = 0.1, *, groups: Any = None) -> p
     return table
 
 
-def _lagged_pairs(series: Recordings) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each subject's rows and their predecessors, scaled so that their products are correlations."""
+@dataclass(frozen=True)
+class _Subject:
+    """One recording's rows, scaled so that their products are correlations. Those in `later` follow the row before."""
+
+    values: np.ndarray
+    later: np.ndarray
+
+    @property
+    def shares(self) -> np.ndarray:
+        """The rows' weights, as a column: a half for being the later row of a pair, and a half for the earlier."""
+        return np.bincount(np.append(self.later, self.later - 1), minlength=len(self.values))[:, None] / 2
+
+    def errors(self, fits: np.ndarray) -> np.ndarray:
+        """What each row fails to predict of the next row and of the last, shape (n_times, 2·n_series).
+
+        `fits` has the coefficients forwards in time above those backwards.
+        """
+        errors = (-self.shares * self.values) @ fits.T
+        forwards, backwards = np.hsplit(errors, 2)
+        forwards[self.later - 1] += self.values[self.later]
+        backwards[self.later] += self.values[self.later - 1]
+        return errors
+
+
+def _subjects(series: Recordings) -> Iterator[_Subject]:
     values, _, _ = centre_and_scale(series, True, True, np.float64)
     values = centred_by_recording(values, series)
     is_usable = np.zeros(len(values), bool)
@@ -104,8 +131,8 @@ def _lagged_pairs(series: Recordings) -> Iterator[tuple[np.ndarray, np.ndarray]]
         if len(rows) < 2:
             raise ValueError(f"Recording {number} has fewer than two rows that follow another.")
         spread = np.sqrt(np.square(own).mean(axis=0))
-        own = own / np.where(spread > 1e-12, spread * np.sqrt(len(rows)), np.inf)
-        yield own[rows], own[rows - 1]
+        own /= np.where(spread > 1e-12, spread * np.sqrt(len(rows)), np.inf)
+        yield _Subject(own, rows)
 
 
 def _membership(groups: Any, n_subjects: int) -> tuple[list[Any], np.ndarray]:
