@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc
 
+from lagspec.var.inference.columns import at_rows
 from lagspec.var.inference.discoveries import benjamini_hochberg
 from lagspec.var.inference.nuisance import Nuisance
 from lagspec.var.inference.regression import Regression
-from lagspec.var.inference.variances import rough_product
+from lagspec.var.inference.variances import in_single_precision
 from lagspec.var.least_squares import fit_own_lags
 
 # The chance that each of the two checks asks for lags that are not needed.
@@ -75,7 +76,7 @@ def _order_from(least: int) -> int:
 def _is_autocorrelated(regression: Regression) -> np.ndarray:
     # Least squares on many persistent series leaves some autocorrelation by itself, and the lasso may miss a
     # predictor. Lags are wanting only if both leave it.
-    p_values = _portmanteau(regression.residuals_of(regression.coefficients.sparse), regression.nuisance)
+    p_values = _portmanteau(regression.fits.sparse.residuals, regression.nuisance)
     if regression.is_exact:
         p_values = np.maximum(p_values, _portmanteau(regression.residuals, regression.nuisance))
     return _is_discovery(p_values)
@@ -90,8 +91,8 @@ def _portmanteau(residuals: np.ndarray, nuisance: Nuisance) -> np.ndarray:
     plain = np.square(noise) * n_rows + 1e-300
     ratios = []
     for lag in range(1, horizons[-1] + 1):
-        variance = np.maximum(np.einsum("ti,ti->i", squares[lag:], squares[:-lag]), plain)
-        products = np.einsum("ti,ti->i", residuals[lag:], residuals[:-lag]) + nuisance.overlaps[lag - 1] * noise
+        variance = np.maximum(np.vecdot(squares[lag:].T, squares[:-lag].T), plain)
+        products = np.vecdot(residuals[lag:].T, residuals[:-lag].T) + nuisance.overlaps[lag - 1] * noise
         ratios.append(np.square(products) / variance)
     sums = np.cumsum(ratios, axis=0)[horizons - 1]
     return len(horizons) * chdtrc(horizons[:, None], sums).min(axis=0)
@@ -103,20 +104,27 @@ def _late_effects(regression: Regression, furthest: int) -> np.ndarray:
     # A series' value less what its later values tell of it is the part that the tested lags do not stand in for.
     plain = replace(design, lags=regression.reach, missing=None, deterministic=design.deterministic[:, :0])
     own = fit_own_lags(plain)
-    news = design.values.copy()
+    news = design.values.copy("F")
     for lag, coefs in enumerate(own.T, 1):
         news[:-lag] -= coefs * design.values[lag:]
     ages = design.rows - design.starts[np.searchsorted(design.starts, design.rows, side="right") - 1]
     lags = np.arange(regression.reach + 1, max(regression.reach + LOOK_AHEAD, min(furthest, HORIZONS[-1])) + 1)
     # The nuisance biases these products by less than those with the first lag.
     bias = np.abs(regression.lost_to_nuisance[:, : design.n_series])
+    all_residuals, residual_units = in_single_precision(regression.residuals)
+    news, news_units = in_single_precision(news)
+    bias /= np.outer(residual_units, news_units)
     largest = np.zeros((len(lags), design.n_series))
     for position, lag in enumerate(lags[lags <= ages.max()]):
-        residuals = regression.residuals[ages >= lag]
-        earlier = news[design.rows[ages >= lag] - lag]
-        least = np.outer(np.square(residuals).mean(axis=0), np.square(earlier).sum(axis=0)) + 1e-300
-        variance = np.maximum(rough_product(np.square(residuals), np.square(earlier)), least)
-        ratios = np.square(np.maximum(np.abs(rough_product(residuals, earlier)) - bias, 0)) / variance
+        kept = np.flatnonzero(ages >= lag)
+        residuals = at_rows(all_residuals, kept)
+        earlier = at_rows(news, design.rows[kept] - lag)
+        products = residuals.T @ earlier
+        np.square(residuals, out=residuals)
+        np.square(earlier, out=earlier)
+        least = np.outer(residuals.mean(axis=0), earlier.sum(axis=0)).astype(float) + 1e-300
+        variance = np.maximum(residuals.T @ earlier, least)
+        ratios = np.square(np.maximum(np.abs(products) - bias, 0)) / variance
         np.fill_diagonal(ratios, 0)
         largest[position] = ratios.max(axis=1)
     p_values = largest.size * chdtrc(1, largest.max(axis=0))

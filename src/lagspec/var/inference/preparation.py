@@ -32,9 +32,11 @@ def prepare(sample: Sample, trend: bool | str, seasons: Any) -> Design:
     Design
         Its values are centred in each recording and have unit variance, or are zero for a series that is constant or
         wholly deterministic. Glitches count as missing. Its deterministic predictors are orthonormal.
+        Each series is stored in one piece, as in `columns`.
     """
     series = sample.series
     values, _, spread = centre_and_scale(series, True, True, np.float64)
+    values = np.asfortranarray(values)
     missing = np.isnan(values)
     missing |= glitches(centred_by_recording(values, series), missing, series.starts)
     values[missing] = np.nan
@@ -50,7 +52,9 @@ def prepare(sample: Sample, trend: bool | str, seasons: Any) -> Design:
         bridge_gaps(values, missing, series.starts)
 
     known = np.hstack([known, sample.exog])
-    design = replace(design, values=values, spread=spread * np.maximum(left, NEGLIGIBLE), deterministic=known)
+    design = replace(
+        design, values=np.asfortranarray(values), spread=spread * np.maximum(left, NEGLIGIBLE), deterministic=known
+    )
     if trend == "auto" or trend:
         waves = replace(terms, trend=False, weekdays=()).stacked(series.times)
         known = np.hstack([known, wandering_means(design, waves)])

@@ -8,7 +8,8 @@ import numpy as np
 from lagspec.memory import require_memory
 from lagspec.optim.coordinate import coordinate_descent
 from lagspec.optim.losses import LeastSquares, sparse_product
-from lagspec.var.design import Design, own_lags
+from lagspec.var.design import Design, by_lag, own_lags
+from lagspec.var.inference.columns import at_rows
 from lagspec.var.inference.nuisance import Nuisance
 from lagspec.var.levels import lost_products
 
@@ -35,23 +36,54 @@ EM_STEPS = 6
 
 
 @dataclass(frozen=True)
-class Coefficients:
-    """Three estimates of [A₁ … A_lags].
+class Fit:
+    """An estimate of [A₁ … A_lags], and what it leaves.
 
     Attributes
     ----------
-    sparse : ndarray
+    coef : ndarray, shape (n_series, n_series·lags)
+    residuals : ndarray, shape (n_rows, n_series)
+        Less the nuisance, and zero where the target is missing.
+    spare_rows : ndarray, shape (n_series,)
+        Their degrees of freedom.
+    """
+
+    coef: np.ndarray
+    residuals: np.ndarray
+    spare_rows: np.ndarray
+
+    @property
+    def noise(self) -> np.ndarray:
+        """Each series' noise variance. It is never zero."""
+        return np.einsum("ti,ti->i", self.residuals, self.residuals) / self.spare_rows + RIDGE
+
+    def where(self, is_kept: np.ndarray, other: "Fit") -> "Fit":
+        """This fit for the series that are kept, and the other for the rest."""
+        return Fit(
+            np.where(is_kept[:, None], self.coef, other.coef),
+            np.where(is_kept, self.residuals, other.residuals),
+            np.where(is_kept, self.spare_rows, other.spare_rows),
+        )
+
+
+@dataclass(frozen=True)
+class Fits:
+    """Three fits of a regression.
+
+    Attributes
+    ----------
+    sparse : Fit
         Least squares on own lags and on the predictors that a lasso picks (Belloni and Chernozhukov 2013).
-    full : ndarray
+    full : Fit
         Least squares on every predictor where the tests are exact, and otherwise `sparse`.
-    clear : ndarray
+    clear : Fit
         Least squares on own lags and on the picks that are beyond doubt, or `full` for a series that those do not
         describe. Biases are worked out from these, as a chance pick would be confirmed by its own correction.
     """
 
-    sparse: np.ndarray
-    full: np.ndarray
-    clear: np.ndarray
+    sparse: Fit
+    full: Fit
+    clear: Fit
 
 
 @dataclass(frozen=True)
@@ -96,21 +128,21 @@ class Regression:
     def nuisance(self) -> Nuisance:
         return Nuisance.of(self.design, self.firsts)
 
-    @cached_property
-    def predictors(self) -> np.ndarray:
-        """The lags side by side, less the nuisance."""
-        return self.nuisance.removed_from(self.design.predictors())
+    def lagged(self, lag: int) -> np.ndarray:
+        """The series `lag` rows before the targets, shape (n_rows, n_series)."""
+        return at_rows(self.design.values, self.design.rows - lag)
 
-    @cached_property
-    def targets(self) -> np.ndarray:
-        """The series less the nuisance, and zero where missing."""
-        return self.design.masked(self.nuisance.removed_from(self.design.lagged(0)))
+    def tested_predictors(self) -> np.ndarray:
+        """The lags up to the reach side by side, less the nuisance. The search for the lags never forms them."""
+        predictors = np.empty((self.n_rows, self.n_tested), order="F")
+        for lag, block in enumerate(np.hsplit(predictors, self.reach), 1):
+            block[...] = self.nuisance.removed_from(self.lagged(lag))
+        return predictors
 
     @cached_property
     def cost_of_persistence(self) -> float:
         """How many more predictors the series count as, because persistent ones fit noise better."""
-        design = self.design
-        squares = np.square(np.einsum("ti,ti->i", design.lagged(0), design.lagged(1)) / self.n_rows)
+        squares = np.square(np.einsum("ti,ti->i", self.lagged(0), self.lagged(1)) / self.n_rows)
         return float(np.minimum(2 * squares / (1 - squares).clip(1e-3), MOST_PERSISTENCE).sum())
 
     @property
@@ -132,29 +164,36 @@ class Regression:
     @cached_property
     def loss(self) -> LeastSquares:
         design = self.design
-        # The design's own Gram matrix is the quick one, as it shares the products between lags.
-        gram = replace(design, missing=None, deterministic=design.deterministic[:, :0]).loss().gram
-        taken = self.nuisance.coordinates(design.predictors())
-        gram -= taken.T @ taken / self.n_rows
-        cross = self.targets.T @ self.predictors / self.n_rows
-        absent = np.zeros(self.targets.shape, bool) if design.observed is None else ~design.observed
-        has_gap = absent.any(axis=1)
-        gap_rows = self.predictors[has_gap] / np.sqrt(self.n_rows)
-        return LeastSquares(gram, cross, np.square(self.targets).mean(axis=0), gap_rows, absent[has_gap].T.copy())
+        nuisance = self.nuisance
+        # The design's own products are the quick ones, as they are shared between lags.
+        plain = replace(design, missing=None, deterministic=design.deterministic[:, :0]).loss()
+        taken = np.hstack([nuisance.coordinates(self.lagged(lag)) for lag in range(1, design.lags + 1)])
+        now = self.lagged(0)
+        targets = nuisance.removed_from(now)
+        gram = plain.gram - taken.T @ taken / self.n_rows
+        cross = plain.cross - nuisance.coordinates(now).T @ taken / self.n_rows
+
+        absent = np.zeros(targets.shape, bool) if design.observed is None else ~design.observed
+        gappy = np.flatnonzero(absent.any(axis=1))
+        absent = absent[gappy]
+        gap_rows = replace(design, rows=design.rows[gappy]).predictors() - nuisance.projection(taken, gappy)
+        cross -= (targets[gappy] * absent).T @ gap_rows / self.n_rows
+        energy = np.square(self._masked(targets)).mean(axis=0)
+        return LeastSquares(gram, cross, energy, np.ascontiguousarray(gap_rows) / np.sqrt(self.n_rows), absent.T.copy())
 
     @cached_property
     def inverse_gram(self) -> np.ndarray:
         return np.linalg.inv(self.loss.gram + RIDGE * np.eye(len(self.loss.gram)))
 
     @cached_property
-    def coefficients(self) -> Coefficients:
+    def fits(self) -> Fits:
         is_own = own_lags(self.design.shape)
         alpha = PENALTY * np.sqrt(2 * np.log(self.n_tested + 1) / self.n_rows)
         bar = CLEAR * np.log(self.n_tested * self.design.n_series + 1)
         clear, loss = self._unbiased_fit(is_own, self.loss)
         sparse = clear
         for _ in range(2):  # the penalty follows each series' noise, which the first pass overstates
-            noise = (self.noise(sparse) * self.design.counts / self.n_rows)[:, None]
+            noise = (self.fit_of(sparse).noise * self.design.counts / self.n_rows)[:, None]
             weights = np.full(self.design.shape, np.inf)
             weights[:, : self.n_tested] = np.sqrt(noise)
             weights[is_own] = 0
@@ -162,44 +201,54 @@ class Regression:
             sparse, gains = _least_squares(loss, is_own | picked)
             clear, loss = self._unbiased_fit(is_own | (self.n_rows * gains > bar * noise), loss)
         sparse, _ = _least_squares(loss, is_own | picked)
-        full = self._dense_fit(loss, sparse) if self.is_exact else sparse
-        excess = np.square(self.residuals_of(clear) - self.residuals_of(full)).sum(axis=0) / self.noise(full)
-        by_chance = np.count_nonzero(full, axis=1) * (1 + self.cost_of_persistence / self.design.shape[1])
+        sparse_fit = self.fit_of(sparse)
+        full_fit = self.fit_of(self._dense_fit(loss, sparse)) if self.is_exact else sparse_fit
+        clear_fit = self.fit_of(clear)
+        excess = np.square(clear_fit.residuals - full_fit.residuals).sum(axis=0) / full_fit.noise
+        by_chance = np.count_nonzero(full_fit.coef, axis=1) * (1 + self.cost_of_persistence / self.design.shape[1])
         is_adequate = excess < ADEQUATE * by_chance + bar
-        return Coefficients(sparse, full, np.where(is_adequate[:, None], clear, full))
+        return Fits(sparse_fit, full_fit, clear_fit.where(is_adequate, full_fit))
 
-    @cached_property
+    @property
     def residuals(self) -> np.ndarray:
-        """Those of the full coefficients."""
-        return self.residuals_of(self.coefficients.full)
+        """Those of the full fit."""
+        return self.fits.full.residuals
 
-    @cached_property
+    @property
     def spare_rows(self) -> np.ndarray:
         """The degrees of freedom of each series' `residuals`."""
-        return self._spare_rows(self.coefficients.full)
+        return self.fits.full.spare_rows
 
     @cached_property
     def lost_to_nuisance(self) -> np.ndarray:
         """How much the nuisance lowers the products of the noise with the predictors; shaped as the coefficients."""
-        return self.lost(self.coefficients.clear, self.nuisance.overlaps)
+        return self.lost(self.fits.clear, self.nuisance.overlaps)
 
-    def residuals_of(self, coef: np.ndarray) -> np.ndarray:
-        """Shape (n_rows, n_series), and zero where the target is missing."""
-        return self.design.masked(self.targets - sparse_product(coef, self.predictors.T).T)
+    def fit_of(self, coef: np.ndarray) -> Fit:
+        """These coefficients with their residuals."""
+        design = self.design
+        # All times from the first target on are predicted, as their lags need no copy.
+        series = design.values.T
+        first = design.rows[0]
+        errors = series[:, first:].copy()
+        for lag, matrix in enumerate(by_lag(coef), 1):
+            errors -= sparse_product(matrix, series[:, first - lag : -lag])
+        residuals = self._masked(self.nuisance.removed_from(at_rows(errors.T, design.rows - first)))
+        kept = design.counts * (1 - self.nuisance.size / self.n_rows)
+        return Fit(coef, residuals, np.maximum(kept - np.count_nonzero(coef, axis=1), 1))
 
-    def noise(self, coef: np.ndarray) -> np.ndarray:
-        """Each series' noise variance, by its residuals from `coef`. It is never zero."""
-        return np.square(self.residuals_of(coef)).sum(axis=0) / self._spare_rows(coef) + RIDGE
-
-    def lost(self, coef: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
-        """The `lost_products` of a projection with these `overlaps`, if the series follow `coef`."""
-        residuals = self.residuals_of(coef) * np.sqrt(self.design.counts / self._spare_rows(coef))
+    def lost(self, fit: Fit, overlaps: np.ndarray) -> np.ndarray:
+        """The `lost_products` of a projection with these `overlaps`, if the series follow `fit`."""
+        scale = np.sqrt(self.design.counts / fit.spare_rows / self.n_rows)
+        noise = fit.residuals.T @ fit.residuals * np.outer(scale, scale)
         # No shock passes into the next recording.
-        return lost_products(coef, residuals.T @ residuals / self.n_rows, overlaps[: self.nuisance.lengths.max()])
+        return lost_products(fit.coef, noise, overlaps[: self.nuisance.lengths.max()])
 
-    def _spare_rows(self, coef: np.ndarray) -> np.ndarray:
-        kept = self.design.counts * (1 - self.nuisance.size / self.n_rows)
-        return np.maximum(kept - np.count_nonzero(coef, axis=1), 1)
+    def _masked(self, errors: np.ndarray) -> np.ndarray:
+        """The same array, once it has been set to zero where the targets are missing."""
+        if self.design.observed is not None:
+            errors[~self.design.observed] = 0
+        return errors
 
     def _dense_fit(self, loss: LeastSquares, sparse: np.ndarray) -> np.ndarray:
         """Least squares on every predictor, or the sparse coefficients for a series with many gaps."""
@@ -218,7 +267,8 @@ class Regression:
             return coef, loss
         last_change = 1.0
         for _ in range(MOST_CORRECTIONS):
-            corrected = replace(loss, cross=self.loss.cross + self.lost(coef, self.nuisance.overlaps) / self.n_rows)
+            lost = self.lost(self.fit_of(coef), self.nuisance.overlaps)
+            corrected = replace(loss, cross=self.loss.cross + lost / self.n_rows)
             update, _ = _least_squares(corrected, support)
             change = np.abs(update - coef).max()
             if change > last_change:  # near a unit root, or with nearly collinear lags, there may be no solution

@@ -61,7 +61,7 @@ class Scores:
         """The instruments of a regression, and their products with its residuals."""
         design = regression.design
         tested = slice(regression.n_tested)
-        predictors = regression.predictors[:, tested]
+        predictors = regression.tested_predictors()
         if regression.is_exact:
             contrasts = regression.inverse_gram / regression.inverse_gram.diagonal()[:, None]
         else:
@@ -116,7 +116,7 @@ class Scores:
 
     @property
     def _coef(self) -> np.ndarray:
-        return self.regression.coefficients.full[:, : self.regression.n_tested]
+        return self.regression.fits.full.coef[:, : self.regression.n_tested]
 
     @property
     def _shares(self) -> np.ndarray:
@@ -173,11 +173,11 @@ def nodewise_contrasts(columns: np.ndarray, gram: np.ndarray, lags: int = 1) -> 
 
 def _doubts(regression: Regression) -> np.ndarray:
     """How far the products that the nuisance takes may be off, by how other plausible coefficients change them."""
-    other = regression.coefficients.full.copy()
+    other = regression.fits.full.coef.copy()
     if regression.has_short_recordings:  # these tell a series' own lags poorly, so it may be like the rest
         is_own = own_lags(other.shape)
         other[is_own] = np.tile(np.median(other[is_own].reshape(len(other), -1), axis=0), len(other))
-    change = regression.lost(other, regression.nuisance.overlaps) - regression.lost_to_nuisance
+    change = regression.lost(regression.fit_of(other), regression.nuisance.overlaps) - regression.lost_to_nuisance
     return DOUBT * change[:, : regression.n_tested]
 
 
@@ -196,7 +196,7 @@ def _bias(
         return sparse_product(contrasts, lost[:, : regression.n_tested].T).T
 
     shares = np.count_nonzero(contrasts, axis=1) / regression.n_tested
-    lost_to_fit = of_instruments(regression.lost(regression.coefficients.clear, hindsight)) * shares
+    lost_to_fit = of_instruments(regression.lost(regression.fits.clear, hindsight)) * shares
     lost = lost_to_fit + of_instruments(regression.lost_to_nuisance)
     doubts = of_instruments(_doubts(regression))
     if regression.is_exact:

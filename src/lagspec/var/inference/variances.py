@@ -3,6 +3,9 @@
 import numpy as np
 from scipy import fft
 
+from lagspec.kernels import thread_map
+from lagspec.var.inference.columns import column_blocks
+
 
 def product_variances(left: np.ndarray, right: np.ndarray, shift: np.ndarray, seen: np.ndarray | None) -> np.ndarray:
     """The variance of Σₜ leftₜᵢ rightₜⱼ for every i and j, as the largest of three estimates.
@@ -28,19 +31,29 @@ def product_variances(left: np.ndarray, right: np.ndarray, shift: np.ndarray, se
     """
     weights = np.ones((len(left), 1)) if seen is None else seen.astype(float)
     counts = np.maximum(weights.sum(axis=0), 1)[:, None]
-    left_squares = np.square(left)
-    right_squares = np.square(right)
-    energy = weights.T @ right_squares
-    plain = left_squares.sum(axis=0)[:, None] / counts * energy
-
-    # A Gaussian column's fourth moment is three times its squared variance. Only the excess marks rare events.
-    excess = np.maximum(weights.T @ np.square(right_squares) - 3 * np.square(energy) / counts, 0)
-    over_rows = rough_product(left_squares, right_squares) + np.square(shift) * excess
-    over_rows += 2 * shift * rough_product(left, right_squares * right)
-
+    rough_left, left_units = in_single_precision(left)
+    left_squares = np.square(rough_left)
+    left_variances = np.einsum("ti,ti->i", left, left)[:, None] / counts
     left_power = _periodogram(left)
-    over_frequencies = plain * (left_power.T @ _periodogram(right)) / len(left_power)
-    return np.maximum(np.maximum(plain, over_rows), over_frequencies)
+
+    def variances_with(columns: slice) -> np.ndarray:
+        some = right[:, columns]
+        squares = np.square(some)
+        energy = weights.T @ squares
+        plain = left_variances * energy
+
+        # A Gaussian column's fourth moment is three times its squared variance. Only the excess marks rare events.
+        excess = np.maximum(weights.T @ np.square(squares) - 3 * np.square(energy) / counts, 0)
+        rough, units = in_single_precision(some)
+        rough_squares = np.square(rough)
+        over_rows = left_squares.T @ rough_squares * np.outer(left_units, units) ** 2
+        over_rows += np.square(shift[:, columns]) * excess
+        over_rows += 2 * shift[:, columns] * (rough_left.T @ (rough_squares * rough)) * np.outer(left_units, units**3)
+
+        over_frequencies = plain * (left_power.T @ _periodogram(some)) / len(left_power)
+        return np.maximum(np.maximum(plain, over_rows), over_frequencies)
+
+    return np.hstack(thread_map(variances_with, column_blocks(right)))
 
 
 def leave_one_out(leverage: np.ndarray) -> np.ndarray:
@@ -51,12 +64,10 @@ def leave_one_out(leverage: np.ndarray) -> np.ndarray:
     return ((1 - leverage.mean()) / (1 - leverage).clip(0.01))[:, None]
 
 
-def rough_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """leftᵀ right to six digits, which is plenty for a variance, in half the time."""
-    left_units = np.maximum(np.abs(left).max(axis=0), 1e-150)
-    right_units = np.maximum(np.abs(right).max(axis=0), 1e-150)
-    product = (left / left_units).astype(np.float32).T @ (right / right_units).astype(np.float32)
-    return product * np.outer(left_units, right_units)
+def in_single_precision(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Columns divided by their largest sizes, and those sizes. Six digits are plenty for a variance."""
+    units = np.maximum(values.max(axis=0), -values.min(axis=0)).clip(1e-75)
+    return np.divide(values, units, out=np.empty_like(values, np.float32), casting="same_kind"), units
 
 
 def transformed(values: np.ndarray, length: int) -> np.ndarray:

@@ -9,7 +9,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
+from lagspec.kernels import thread_map
 from lagspec.var.design import Design
+from lagspec.var.inference.columns import column_blocks
 from lagspec.var.least_squares import fit_own_lags
 
 # Each predictor of the mean needs this many rows.
@@ -24,6 +26,8 @@ SHORTEST_SPELL = 5
 DRIFT_RATIO = 1.3
 # Drift is what this many own lags leave unexplained: enough for a persistent series seen through noise.
 OWN_LAGS = 4
+# The cosines of this many rows stay in the processor's cache.
+BLOCK_ROWS = 4096
 
 
 def wandering_means(design: Design, waves: np.ndarray) -> np.ndarray:
@@ -61,25 +65,34 @@ def wandering_means(design: Design, waves: np.ndarray) -> np.ndarray:
 
 def _clearest_shift(design: Design) -> int | None:
     """The row at which some series' mean most clearly shifts, by Quandt's (1960) largest F-ratio."""
-    now = design.less_deterministic(design.lagged(0))
-    before = design.less_deterministic(design.lagged(1))
+    n_rows = len(design.rows)
+    now = np.asfortranarray(design.less_deterministic(design.lagged(0)))
+    before = np.asfortranarray(design.less_deterministic(design.lagged(1)))
     before /= np.linalg.norm(before, axis=0) + 1e-9
-    news = now - before * np.einsum("ti,ti->i", now, before)
-    squares = np.einsum("ti,ti->i", news, news) + 1e-9
     # A step's products with any column are that column's running sums.
-    sizes = np.arange(1, len(now) + 1) - np.square(np.cumsum(design.basis, axis=0)).sum(axis=1)
-    sizes = sizes[:, None] - np.square(np.cumsum(before, axis=0))
-    # A spell may be more volatile than the rest, or hold the one rare event.
-    early = np.cumsum(np.square(news), axis=0)
-    shares = np.arange(1, len(now) + 1)[:, None] / len(now)
-    volatile = (1 - shares) ** 2 * early + shares**2 * (squares - early)
-    noise = np.maximum(squares / len(now), volatile / (len(now) * shares * (1 - shares) + 1))
-    variances = sizes.clip(1) * noise
-    ratios = (np.square(np.cumsum(news, axis=0)) / variances)[SHORTEST_SPELL:-SHORTEST_SPELL]
-    is_clear = ratios.max(axis=0) > SHIFT_RATIO
-    if not is_clear.any():
+    counts = np.arange(1, n_rows + 1)[:, None]
+    step_sizes = counts - np.square(np.cumsum(design.basis, axis=0)).sum(axis=1, keepdims=True)
+    shares = counts / n_rows
+    balance = n_rows * shares * (1 - shares) + 1
+    weight_of_all = shares**2 / balance
+    weight_of_early = (1 - 2 * shares) / balance
+
+    def clear_ratios(columns: slice) -> np.ndarray:
+        own_past = before[:, columns]
+        news = now[:, columns] - own_past * np.einsum("ti,ti->i", now[:, columns], own_past)
+        squares = np.einsum("ti,ti->i", news, news) + 1e-9
+        sizes = step_sizes - np.square(np.cumsum(own_past, axis=0))
+        # A spell may be more volatile than the rest, or hold the one rare event.
+        volatile = weight_of_early * np.cumsum(np.square(news), axis=0)
+        volatile += weight_of_all * squares
+        variances = sizes.clip(1) * np.maximum(squares / n_rows, volatile)
+        ratios = (np.square(np.cumsum(news, axis=0)) / variances)[SHORTEST_SPELL:-SHORTEST_SPELL]
+        return ratios[:, ratios.max(axis=0) > SHIFT_RATIO].sum(axis=1)
+
+    evidence = np.sum(thread_map(clear_ratios, column_blocks(now)), axis=0)
+    if not evidence.any():
         return None
-    return int(design.rows[ratios[:, is_clear].sum(axis=1).argmax() + SHORTEST_SPELL + 1])
+    return int(design.rows[evidence.argmax() + SHORTEST_SPELL + 1])
 
 
 def _drifts(design: Design, waves: np.ndarray) -> np.ndarray:
@@ -96,19 +109,33 @@ def _drifts(design: Design, waves: np.ndarray) -> np.ndarray:
 
     room = n_times // ROWS_PER_PREDICTOR
     most = min(MOST_DRIFTS, room)
-    # Chebyshev's polynomials of a cosine are the cosines of its multiples.
-    cosines = chebvander(np.cos(np.pi * (np.arange(n_times) + 0.5) / n_times), most)[:, 1:]
     news_by_time = np.zeros((n_times, news.shape[1]))
     news_by_time[design.rows] = news
+    carriers = np.column_stack([np.ones(n_times), waves])
+    slowest = np.cos(np.pi * (np.arange(n_times) + 0.5) / n_times)
+    squares = np.zeros((carriers.shape[1], most))
+    products = np.zeros((carriers.shape[1], most, news.shape[1]))
+    for first in range(0, n_times, BLOCK_ROWS):
+        rows = slice(first, first + BLOCK_ROWS)
+        cosines = _multiples(slowest[rows], most)
+        squares += np.square(carriers[rows]).T @ np.square(cosines)
+        for own_products, carrier in zip(products, carriers[rows].T, strict=True):
+            own_products += cosines.T @ (carrier[:, None] * news_by_time[rows])
+    powers = np.square(products) / (squares[:, :, None] / n_times)
+
     octaves = np.split(np.arange(most), 2 ** np.arange(1, int(np.log2(most))))
+    most_taken = min(most, room // (1 + waves.shape[1] // 2))
     drifts = []
-    for carrier in [np.ones(n_times), *waves.T]:
-        mean_squares = np.einsum("tk,tk,t->k", cosines, cosines, np.square(carrier)) / n_times
-        power = np.square(cosines.T @ (carrier[:, None] * news_by_time)) / mean_squares[:, None]
+    for carrier, power in zip(carriers.T, powers, strict=True):
         # They are taken to one octave beyond the last in which the news holds more than its share of variance.
         n_needed = 0
         for octave in octaves:
             if news.size and power[octave].mean() > DRIFT_RATIO + 3 * np.sqrt(2 / (len(octave) * n_independent)):
                 n_needed = 2 * (octave[-1] + 1)
-        drifts.append(carrier[:, None] * cosines[:, : min(n_needed, room // (1 + waves.shape[1] // 2))])
+        drifts.append(carrier[:, None] * _multiples(slowest, min(n_needed, most_taken)))
     return np.hstack(drifts)
+
+
+def _multiples(cosine: np.ndarray, count: int) -> np.ndarray:
+    """As columns, the cosines of the first `count` multiples of an angle: Chebyshev's polynomials of its cosine."""
+    return chebvander(cosine, count)[:, 1:]

@@ -1,0 +1,20 @@
+"""Arrays of shape (n_rows, n_columns) that hold each column in one piece, in Fortran's order.
+
+The tests sum and transform along time. With rows in one piece instead, long series would take several times as long.
+"""
+
+import numpy as np
+
+BLOCK_VALUES = 2**20  # in a block of columns, whose temporary copies then stay in the processor's cache
+
+
+def at_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """values[rows], as a new array in that order."""
+    return values.T.take(rows, axis=1).T
+
+
+def column_blocks(values: np.ndarray) -> list[slice]:
+    """The columns, a few at a time."""
+    n_rows, n_columns = values.shape
+    width = BLOCK_VALUES // max(n_rows, 1) + 1
+    return [slice(first, first + width) for first in range(0, n_columns, width)]
