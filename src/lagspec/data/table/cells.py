@@ -46,4 +46,5 @@ def to_rows(text: str, separator: str) -> pa.Array:
     quoted = csv.reader(io.StringIO(text[:end]), delimiter=separator, skipinitialspace=True)
     batches = [pa.array(batch, ROWS) for batch in iter(lambda: list(islice(quoted, BATCH)), [])]
     lines = pc.split_pattern(pa.array([text[end:]], pa.large_string()), "\n")[0].values
-    return pa.concat_arrays([*batches, pc.split_pattern(lines, separator).cast(ROWS)])
+    unquoted = pc.split_pattern(lines, separator).cast(ROWS)
+    return pa.concat_arrays([*batches, unquoted]) if batches else unquoted

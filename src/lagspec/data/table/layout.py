@@ -104,7 +104,7 @@ def _survey(rows: pa.Array, sample: np.ndarray, gaps: pa.Array) -> Survey:
     sample = sample[lengths[sample] == width]
     shape = (len(rows), min(width, WIDEST))
     require_memory(20 * shape[0] * shape[1], "Reading this file")
-    cells = pc.list_slice(rows, 0, shape[1], return_fixed_size_list=True).flatten().fill_null("")
+    cells = _cells(rows, np.arange(len(rows))[:, None], np.arange(shape[1]))
     is_filled = np.asarray(pc.not_equal(cells, "")).reshape(shape)
     is_value = matches(cells, f"^({VALUE})$").reshape(shape)
     is_text = ~is_value & ~is_gap(cells, gaps).reshape(shape)
@@ -224,7 +224,6 @@ def _header(
 
 def _columns(rows: pa.Array, body: np.ndarray, names: list[str], width: int, separator: str) -> list[Column]:
     lengths = np.asarray(pc.list_value_length(rows))[body]
-    starts = np.asarray(rows.offsets)[body]
     width = max(width, min(len(names), lengths.max()))
     for k in body[lengths != width if separator == " " else lengths > width]:
         if separator == " " or any(rows[k].as_py()[width:]):
@@ -232,8 +231,7 @@ def _columns(rows: pa.Array, body: np.ndarray, names: list[str], width: int, sep
                 f"row {k + 1} has {len(rows[k])} cells where {width} were expected. Check it, or set separator."
             )
     require_memory(24 * width * len(body), "Reading this file")
-    places = np.arange(width)[:, None]
-    cells = rows.values.take(pa.array(np.ravel(starts + places), mask=np.ravel(lengths <= places))).fill_null("")
+    cells = _cells(rows, body, np.arange(width)[:, None])
     is_used = np.asarray(pc.binary_length(cells)).reshape(width, -1).max(axis=1) > 0
     cells = [cells.slice(k * len(body), len(body)) for k in range(width)]
     if 0 < len(names) == width - 1 and is_used[-1]:
@@ -243,6 +241,14 @@ def _columns(rows: pa.Array, body: np.ndarray, names: list[str], width: int, sep
     names = [" ".join(name.split()) for name in names] + [""] * (width - len(names))
     numbers = body + 1
     return [Column(names[k], k + 1, cells[k], numbers) for k in range(width) if names[k] or is_used[k]]
+
+
+def _cells(rows: pa.Array, numbers: np.ndarray, places: np.ndarray) -> pa.Array:
+    """The cells at these places of these rows, which broadcast together, as one flat array. Absent ones are empty."""
+    offsets = np.asarray(rows.offsets)
+    positions = offsets[numbers] + places
+    is_absent = positions >= offsets[numbers + 1]
+    return rows.values.take(pa.array(positions.ravel(), mask=is_absent.ravel())).fill_null("")
 
 
 def _spans(numbers: np.ndarray) -> str:
