@@ -62,11 +62,11 @@ def group_network(recordings: Any, fdr: float = 0.1, *, groups: Any = None) -> p
     for subject in subjects:
         weighted = np.sqrt(subject.shares) * subject.values
         gram += weighted.T @ weighted
-        cross += subject.values[subject.later].T @ subject.values[subject.later - 1]
+        cross += (subject.pairs * subject.values[1:]).T @ subject.values[:-1]
     gram /= len(subjects)
     cross /= len(subjects)
     # The ridge matters only if all the subjects together have few rows for their series.
-    ridge = LEAST_RIDGE + (n_series / sum(len(subject.later) for subject in subjects)) ** 2
+    ridge = LEAST_RIDGE + (n_series / sum(subject.pairs.sum() for subject in subjects)) ** 2
     inverse = np.linalg.inv(gram + ridge * np.eye(n_series))
     fits = np.vstack([cross, cross.T]) @ inverse
 
@@ -78,7 +78,7 @@ def group_network(recordings: Any, fdr: float = 0.1, *, groups: Any = None) -> p
         # The order of the products is chosen to suit the shape, which spares short recordings the series' cube.
         estimates = np.linalg.multi_dot([subject.errors(fits).T, subject.values, inverse])
         estimates += centre
-        ahead, behind = np.split(estimates, 2)
+        ahead, behind = estimates.reshape(2, n_series, n_series)
         for kind, estimate in enumerate([ahead, ahead - behind, ahead + behind]):
             sums[group, kind] += estimate
             squares[group, kind] += np.square(estimate, out=estimate)
@@ -99,25 +99,31 @@ def group_network(recordings: Any, fdr: float = 0.1, *, groups: Any = None) -> p
 
 @dataclass(frozen=True)
 class _Subject:
-    """One recording's rows, scaled so that their products are correlations. Those in `later` follow the row before."""
+    """One recording.
+
+    Attributes
+    ----------
+    values : ndarray, shape (n_times, n_series)
+        Scaled so that their products are correlations.
+    pairs : ndarray, shape (n_times − 1, 1)
+        One where the next row follows this one, and otherwise zero.
+    shares : ndarray, shape (n_times, 1)
+        The rows' weights: a half for being the later row of a pair, and a half for being the earlier.
+    """
 
     values: np.ndarray
-    later: np.ndarray
-
-    @property
-    def shares(self) -> np.ndarray:
-        """The rows' weights, as a column: a half for being the later row of a pair, and a half for the earlier."""
-        return np.bincount(np.append(self.later, self.later - 1), minlength=len(self.values))[:, None] / 2
+    pairs: np.ndarray
+    shares: np.ndarray
 
     def errors(self, fits: np.ndarray) -> np.ndarray:
         """What each row fails to predict of the next row and of the last, shape (n_times, 2·n_series).
 
         `fits` has the coefficients forwards in time above those backwards.
         """
+        n_series = fits.shape[1]
         errors = (-self.shares * self.values) @ fits.T
-        forwards, backwards = np.hsplit(errors, 2)
-        forwards[self.later - 1] += self.values[self.later]
-        backwards[self.later] += self.values[self.later - 1]
+        errors[:-1, :n_series] += self.pairs * self.values[1:]
+        errors[1:, n_series:] += self.pairs * self.values[:-1]
         return errors
 
 
@@ -127,12 +133,13 @@ def _subjects(series: Recordings) -> Iterator[_Subject]:
     is_usable = np.zeros(len(values), bool)
     is_usable[usable_rows(len(values), series.starts, None, 1)] = True
     for number, (own, usable) in enumerate(zip(series.split(values), series.split(is_usable), strict=True)):
-        rows = np.flatnonzero(usable)
-        if len(rows) < 2:
+        n_pairs = np.count_nonzero(usable)
+        if n_pairs < 2:
             raise ValueError(f"Recording {number} has fewer than two rows that follow another.")
         spread = np.sqrt(np.square(own).mean(axis=0))
-        own /= np.where(spread > 1e-12, spread * np.sqrt(len(rows)), np.inf)
-        yield _Subject(own, rows)
+        own /= np.where(spread > 1e-12, spread * np.sqrt(n_pairs), np.inf)
+        pairs = usable[1:].astype(float)
+        yield _Subject(own, pairs[:, None], np.convolve(pairs, [0.5, 0.5])[:, None])
 
 
 def _membership(groups: Any, n_subjects: int) -> tuple[list[Any], np.ndarray]:
