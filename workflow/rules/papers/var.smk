@@ -236,6 +236,8 @@ rule sp500:
         changes=f"{OUT}/tables/var_sp500_changes.csv",
     log:
         f"{OUT}/logs/sp500.log",
+    # In a new install it compiles the VAR's solver, which the later jobs would otherwise do too.
+    priority: LONG_JOB
     conda:
         ENVIRONMENT
     threads: 1
