@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 FEWEST_SHARED_PRODUCTS = 4e7
 # The same for the threads of `thread_map`.
 FEWEST_STRIP_PRODUCTS = 8e6
+# So many values stay in the processor's cache, with a copy or two.
+CACHED_VALUES = 2**16
 
 # While BLAS is held to one thread, the threads that the running code may use itself. Otherwise None.
 _own_threads: ContextVar[int | None] = ContextVar("own_threads", default=None)
@@ -72,7 +74,7 @@ def threads_for_kernels() -> AbstractContextManager[Any]:
 
     After each product, OpenBLAS's threads keep spinning on their cores for longer than many fits take.
     """
-    return _blas_held(n_threads()) if n_threads() > 1 else nullcontext()
+    return _blas_held(n_threads())
 
 
 def strips(n_rows: int, n_products: float, growth: float = 0) -> list[slice]:
@@ -80,9 +82,18 @@ def strips(n_rows: int, n_products: float, growth: float = 0) -> list[slice]:
 
     A row's work grows with its position to the power `growth`, which is 1 for a triangle.
     """
-    n_strips = min(n_threads(), n_rows) if n_products > FEWEST_STRIP_PRODUCTS else 1
+    if n_products <= FEWEST_STRIP_PRODUCTS:
+        return [slice(0, n_rows)]
+    n_strips = min(n_threads(), n_rows)
     edges = [round(n_rows * (strip / n_strips) ** (1 / (1 + growth))) for strip in range(n_strips + 1)]
     return [slice(first, last) for first, last in pairwise(edges)]
+
+
+def cached_strips(shape: tuple[int, ...]) -> list[slice]:
+    """The rows of a matrix of this shape, in strips that stay in the processor's cache while they are worked on."""
+    n_rows, n_columns = shape
+    height = CACHED_VALUES // n_columns + 1
+    return [slice(first, first + height) for first in range(0, n_rows, height)]
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -128,7 +139,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 @contextmanager
 def _blas_held(n_own_threads: int) -> Iterator[None]:
-    is_held = _own_threads.get() is not None
+    is_held = _own_threads.get() is not None or n_threads() == 1
     token = _own_threads.set(n_own_threads)
     try:
         with nullcontext() if is_held else _blas().limit(limits=1):

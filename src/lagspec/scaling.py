@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from lagspec.kernels import cached_strips
 from lagspec.series import Recordings
 
-STRIP = 2**16  # values converted at a time, so that the temporary copy stays in the cache
 SAMPLED_ROWS = 64  # enough to show a series' order of magnitude
 CONSTANT = 1e-12  # a series that varies by less than this share of its mean varies only by rounding
 
@@ -32,15 +32,13 @@ def centre_and_scale(
         What was subtracted, and what was divided by. A constant series has a spread of 1.
     """
     values = series.values
-    n_times, n_series = values.shape
+    n_series = values.shape[1]
     mean = _mean(series, centre)
     unit = _power_of_two(values) if scale else 1
     result = np.empty(values.shape, dtype)
-    height = STRIP // n_series + 1
-    for first in range(0, n_times, height):
-        rows = slice(first, first + height)
+    for rows in cached_strips(values.shape):
         strip = values[rows] - mean if centre else values[rows]
-        np.multiply(strip, unit, out=result[rows], casting="same_kind")
+        result[rows] = strip * unit if scale else strip
     if not (centre or scale):
         return result, mean, np.ones(n_series)
     size = np.sqrt(_mean_square(result), dtype=float) / unit

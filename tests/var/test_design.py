@@ -69,10 +69,18 @@ def test_held_out_errors_take_the_deterministic_part_from_the_training_rows(rng)
     assert_allclose(Validation(train, test).score([], [coef]), np.log(np.square(errors).mean(axis=0)), atol=1e-5)
 
 
-def test_products_shared_among_threads_are_the_plain_ones(rng, monkeypatch):
+@pytest.mark.parametrize("shape", [(500, 150), (901, 100), (902, 100), (6000, 100), (70_000, 8)])
+@pytest.mark.parametrize("has_gap", [False, True])
+def test_products_in_pairs_blocks_and_threads_are_the_plain_ones(shape, has_gap, rng, monkeypatch):
     monkeypatch.setattr(kernels, "n_threads", lambda: 3)
-    values = rng.standard_normal((500, 150))
-    sums = {lag: np.empty((150, 150)) for lag in (0, 2)}
-    LagProducts(values).fill(np.arange(2, 500), sums)
-    for lag, total in sums.items():
-        assert_allclose(total, values[2:].T @ values[2 - lag : 500 - lag], atol=1e-10)
+    n_times, n_series = shape
+    values = rng.standard_normal(shape).cumsum(axis=0) / n_times
+    rows = np.delete(np.arange(3, n_times), [200] if has_gap else [])
+    for pieces in ([], np.split(np.arange(n_times), [n_times * 4 // 5])):
+        products = LagProducts(values, pieces)
+        for lags in (1, 3):
+            sums = np.empty((lags + 1, n_series, n_series))
+            products.fill(rows, list(sums))
+            assert_allclose(sums[0], values[rows - 1].T @ values[rows - 1], atol=1e-10)
+            for lag in range(1, lags + 1):
+                assert_allclose(sums[lag], values[rows].T @ values[rows - lag], atol=1e-10)

@@ -14,7 +14,7 @@ import numpy as np
 from lagspec.optim.coordinate import coordinate_descent, group_norms
 from lagspec.optim.eigen import Eigensystem, eigenpairs
 from lagspec.optim.losses import LeastSquares
-from lagspec.optim.stopping import FLOOR, Solution, duality_gap, gap_allowance, remaining_decrease
+from lagspec.optim.stopping import Progress, Solution, duality_gap
 from lagspec.optim.structures import LowRank, Structure
 
 # The lasso is solved to this share of the tolerance. Were it rougher, the turns would stall before they had converged.
@@ -87,14 +87,13 @@ def alternate(
     product = loss.hessian(low_rank)
     unexplained = loss.cross - sum(map(loss.hessian, parts))  # the cross moments that the lasso's part leaves
     previous_unexplained = unexplained
-    objectives: list[float] = []
-    turns_since_restart = 0
+    progress = Progress(structures, loss.at_zero, tol)
     next_search = 1
     is_solved = False
     for n_iter in range(1, max_iter + 1):
         slope = unexplained - product
-        if turns_since_restart > 1:
-            slope += (turns_since_restart - 1) / (turns_since_restart + 2) * (unexplained - previous_unexplained)
+        if progress.momentum:
+            slope += progress.momentum * (unexplained - previous_unexplained)
         if n_iter >= next_search:
             factored = steps.search(low_rank, slope)
             next_search = SEARCH_SPACING * n_iter
@@ -120,19 +119,15 @@ def alternate(
             previous_unexplained = unexplained
             unexplained = loss.cross - loss.hessian(solution.coef)
         objective = solution.objective + factored.penalty
-        objectives.append(objective)
+        progress.add(objective)
         tick()
 
-        scale = max(objective, FLOOR * loss.at_zero)
-        if remaining_decrease(objectives) <= tol * scale:
+        if progress.has_settled():
             gap = duality_gap([nuclear], low_rank, product - unexplained, solution.objective, factored.penalty)
-            is_solved = gap <= gap_allowance(structures, tol, n_iter) * scale
+            is_solved = progress.is_borne_out(gap)
             next_search = n_iter + 1
         if is_solved or not np.isfinite(objective):
             break
-        turns_since_restart += 1
-        if n_iter > 1 and objective > objectives[-2]:
-            turns_since_restart = 0
     parts.insert(position, low_rank)
     return Solution(parts, objective, n_iter, is_solved and solution.converged)
 

@@ -10,7 +10,7 @@ from lagspec.kernels import kernel, strips, thread_map
 
 # A sparse product beats BLAS only for a matrix with at least this side, and under this share of non-zeros.
 LEAST_SPARSE_SIDE = 64
-LARGEST_SPARSE_SHARE = 0.1
+LARGEST_SPARSE_SHARE = 0.2
 # So many rows tell the share of non-zeros well enough.
 SAMPLED_ROWS = 16
 
@@ -112,13 +112,8 @@ class LeastSquares:
             In rising order. None is below the rounding error of its group's largest.
         eigenvectors : ndarray of shape (n_groups, size, size)
         """
-        if size == 1:
-            return self.gram.diagonal().astype(float)[:, None], np.ones((len(self.gram), 1, 1))
         if size not in self._blocks:
-            n_groups = len(self.gram) // size
-            blocks = np.einsum("kglg->gkl", self.gram.reshape(size, n_groups, size, n_groups))
-            values, vectors = np.linalg.eigh(blocks.astype(float))
-            self._blocks[size] = np.maximum(values, np.finfo(self.gram.dtype).eps * values[:, -1:]), vectors
+            self._blocks[size] = _eigenpairs_of_blocks(self.gram, size)
         return self._blocks[size]
 
     def has_blocks(self, size: int) -> bool:
@@ -157,6 +152,15 @@ class Distance:
         return coef * self.observed
 
 
+def _eigenpairs_of_blocks(gram: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    if size == 1:
+        return gram.diagonal().astype(float)[:, None], np.ones((len(gram), 1, 1))
+    n_groups = len(gram) // size
+    blocks = np.einsum("kglg->gkl", gram.reshape(size, n_groups, size, n_groups))
+    values, vectors = np.linalg.eigh(blocks.astype(float))
+    return np.maximum(values, np.finfo(gram.dtype).eps * values[:, -1:]), vectors
+
+
 def sparse_product(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """coef @ matrix, skipping coef's zeros when they make that faster.
 
@@ -183,6 +187,7 @@ def sparse_product(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 @kernel
 def _multiply_sparse(coef: np.ndarray, matrix: np.ndarray, product: np.ndarray) -> None:
+    """Rows of the matrix are added four at a time, which saves loads and stores of the product."""
     used = np.empty(coef.shape[1] + 1, np.uint32)
     for i in range(len(coef)):
         # Every column is written, and only a used one is counted: a branch here could not be predicted.
@@ -191,8 +196,13 @@ def _multiply_sparse(coef: np.ndarray, matrix: np.ndarray, product: np.ndarray) 
             used[n_used] = column
             n_used += np.uint64(coef[i, column] != 0)
         product[i] = 0
-        for position in range(n_used):
-            j = used[position]
+        n_batched = np.int64(n_used) // 4 * 4
+        for first in range(0, n_batched, 4):
+            a, b, c, d = used[first], used[first + 1], used[first + 2], used[first + 3]
+            of_a, of_b, of_c, of_d = coef[i, a], coef[i, b], coef[i, c], coef[i, d]
+            for k in range(matrix.shape[1]):
+                product[i, k] += of_a * matrix[a, k] + of_b * matrix[b, k] + of_c * matrix[c, k] + of_d * matrix[d, k]
+        for j in used[n_batched:n_used]:
             value = coef[i, j]
             for k in range(matrix.shape[1]):
                 product[i, k] += value * matrix[j, k]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagspec.optim.losses import Loss
-from lagspec.optim.stopping import FLOOR, Solution, duality_gap, gap_allowance, remaining_decrease, total
+from lagspec.optim.stopping import Progress, Solution, duality_gap, total
 from lagspec.optim.structures.base import Step, Structure
 
 # Barzilai and Borwein's steps finish an easy problem within so many. On a hard one, momentum does better.
@@ -84,7 +84,6 @@ def proximal_gradient(
     -------
     Solution
     """
-    floor = FLOOR * loss.at_zero
     point = _first_point(loss, len(structures), start)
     if step:
         size = step
@@ -94,8 +93,7 @@ def proximal_gradient(
         steppers = [structure.stepper() for structure in structures]
 
     origin = point
-    objectives: list[float] = []
-    steps_since_restart = 0
+    progress = Progress(structures, loss.at_zero, tol)
     next_check = 0
     for n_iter in range(1, max_iter + 1):
         previous = point
@@ -106,7 +104,7 @@ def proximal_gradient(
             move, size = _adaptive_move(loss, steppers, origin, size, is_spectral)
         point = move.end
         objective = point.loss + move.penalty
-        objectives.append(objective)
+        progress.add(objective, restart=is_spectral)
         if callback:
             callback(point.parts)
         if not np.isfinite(point.loss):
@@ -115,22 +113,16 @@ def proximal_gradient(
         if tol and n_iter >= next_check:
             if not move.length:
                 return Solution(point.parts, objective, n_iter, True)
-            scale = max(objective, floor)
-            if remaining_decrease(objectives) <= tol * scale:
+            if progress.has_settled():
                 gap = duality_gap(structures, total(point.parts), point.gradient, point.loss, move.penalty)
-                if gap <= gap_allowance(structures, tol, n_iter) * scale:
+                if progress.is_borne_out(gap):
                     return Solution(point.parts, objective, n_iter, True)
                 next_check = n_iter + n_iter // CHECKS_IN_RUN
 
-        steps_since_restart += 1
-        has_risen = n_iter > 1 and objective > objectives[-2]
-        if is_spectral or has_risen:
-            steps_since_restart = 0
         origin = point
-        if accelerate and steps_since_restart > 1:
-            momentum = (steps_since_restart - 1) / (steps_since_restart + 2)
-            origin = _extrapolate(point, previous, momentum)
-    return Solution(point.parts, objectives[-1], n_iter, False)
+        if accelerate and progress.momentum:
+            origin = _extrapolate(point, previous, progress.momentum)
+    return Solution(point.parts, objective, n_iter, False)
 
 
 def _first_point(loss: Loss, n_parts: int, start: Sequence[np.ndarray] | None) -> _Point:

@@ -51,8 +51,14 @@ def solve(
     -------
     Solution
     """
-    size = _group_size_beside_low_rank(structures, loss.cross.shape)
-    if size:
+    if goes_by_coordinates(structures):
+        (lasso,) = structures
+        size = _group_size(lasso, loss)
+        coef = None if start is None else start[0]
+        return coordinate_descent(
+            loss, lasso.alpha or 0.0, lasso.weights, group_size=size, start=coef, tol=tol, max_iter=max_iter, tick=tick
+        )
+    if _goes_by_alternation(structures, loss):
         # Alternation first takes the Gram matrix apart, which costs more than all the steps of an easy problem.
         if not loss.has_blocks(len(loss.gram)):
             n_steps = min(max_iter, SPECTRAL_STEPS)
@@ -62,45 +68,33 @@ def solve(
             if trial.converged or n_steps == max_iter:
                 return trial
             start = trial.parts
+        size = min((_group_size(other, loss) for other in structures if not is_nuclear_penalty(other)), default=1)
         return alternate(loss, structures, group_size=size, start=start, tol=tol, max_iter=max_iter, tick=tick)
-    first = structures[0]
-    group_size = _group_size(structures, loss.cross.shape)
-    if group_size and first.alpha is not None:
-        coef = None if start is None else start[0]
-        return coordinate_descent(
-            loss, first.alpha, first.weights, group_size=group_size, start=coef, tol=tol, max_iter=max_iter, tick=tick
-        )
     if is_l1(structures) and _is_collinear(loss.gram):
         tol *= COLLINEAR_CAUTION
     return proximal_gradient(loss, structures, start=start, tol=tol, max_iter=max_iter, callback=lambda _: tick())
 
 
 def goes_by_coordinates(structures: Sequence[Structure]) -> bool:
-    """Whether `solve` takes these structures by coordinate descent, once their penalty is set."""
-    return bool(structures) and structures[0].radius is None and _group_size(structures, (1, 1)) is not None
+    """Whether these are a lasso, or a group lasso of pairs of series, which `solve` takes by coordinate descent."""
+    if len(structures) != 1 or structures[0].radius is not None:
+        return False
+    (only,) = structures
+    return is_l1(structures) or (type(only) is GroupSparse and only.groups is None)
 
 
-def _group_size(structures: Sequence[Structure], shape: tuple[int, ...]) -> int | None:
-    """1 for a lasso, the number of lags for groups that are pairs of series, and None for anything else."""
-    if is_l1(structures):
-        return 1
-    first, *others = structures
-    if others or type(first) is not GroupSparse or first.groups is not None:
-        return None
-    n_targets, n_features = shape
-    return n_features // n_targets
+def _group_size(structure: Structure, loss: LeastSquares) -> int:
+    """1 for a lasso, and the number of lags for groups that are pairs of series."""
+    n_targets, n_features = loss.cross.shape
+    return 1 if is_l1([structure]) else n_features // n_targets
 
 
-def _group_size_beside_low_rank(structures: Sequence[Structure], shape: tuple[int, ...]) -> int | None:
-    """`_group_size` of the penalty beside a nuclear one, 1 if that is alone, and None unless `alternate` applies."""
+def _goes_by_alternation(structures: Sequence[Structure], loss: LeastSquares) -> bool:
+    """Whether these are one nuclear penalty, alone or beside one that `goes_by_coordinates`."""
     others = [structure for structure in structures if not is_nuclear_penalty(structure)]
-    if len(others) != len(structures) - 1 or shape[1] > MOST_ALTERNATING_FEATURES:
-        return None
-    if not others:
-        return 1
-    if others[0].alpha is None:
-        return None
-    return _group_size(others, shape)
+    if len(others) != len(structures) - 1 or len(loss.gram) > MOST_ALTERNATING_FEATURES:
+        return False
+    return not others or goes_by_coordinates(others)
 
 
 def _is_collinear(gram: np.ndarray) -> bool:

@@ -61,6 +61,49 @@ def total(parts: Sequence[np.ndarray]) -> np.ndarray:
     return reduce(np.add, parts)
 
 
+class Progress:
+    """The objectives of a run with Nesterov's momentum, which restarts when they rise (O'Donoghue and Candès 2015).
+
+    Parameters
+    ----------
+    structures : sequence of Structure
+    at_zero : float
+        The loss of zero coefficients.
+    tol : float
+        The excess over the least objective that is allowed, relative to it.
+    """
+
+    def __init__(self, structures: Sequence[Structure], at_zero: float, tol: float) -> None:
+        self.structures = structures
+        self.floor = FLOOR * at_zero
+        self.tol = tol
+        self.objectives: list[float] = []
+        self.steps_since_restart = 0
+
+    def add(self, objective: float, restart: bool = False) -> None:
+        """Record a step."""
+        has_risen = bool(self.objectives) and objective > self.objectives[-1]
+        self.objectives.append(objective)
+        self.steps_since_restart = 0 if restart or has_risen else self.steps_since_restart + 1
+
+    @property
+    def momentum(self) -> float:
+        """The share of the last step by which the next should begin further on."""
+        return max(self.steps_since_restart - 1, 0) / (self.steps_since_restart + 2)
+
+    def has_settled(self) -> bool:
+        """Whether the objective seems to be within the tolerance of its limit."""
+        return remaining_decrease(self.objectives) <= self.tol * self._scale
+
+    def is_borne_out(self, gap: float) -> bool:
+        """Whether this duality gap is as small as the tolerance implies."""
+        return gap <= gap_allowance(self.structures, self.tol, len(self.objectives)) * self._scale
+
+    @property
+    def _scale(self) -> float:
+        return max(self.objectives[-1], self.floor)
+
+
 def gap_allowance(structures: Sequence[Structure], tol: float, n_iter: int) -> float:
     """The duality gap that goes with a tolerance on the objective. It shrinks only as the root of the excess.
 

@@ -34,6 +34,8 @@ class Design:
         The rows that no lag may reach across.
     lags : int
     rows : array of int
+    products : LagProducts
+        Sums that copies of the design share, for as long as they have the same `values`.
     unclipped : array or None
         The values as they were observed, if outliers in `values` have been clipped.
     bounds : array of shape (2, n_series), or None
@@ -44,8 +46,6 @@ class Design:
         The factor of `weights` that forgets the distant past.
     offset : array of shape (n_times, n_series), or None
         A part of the targets that is explained already, and is subtracted from them.
-    products : LagProducts or None
-        Sums that copies of the design share, for as long as they have the same `values`.
     """
 
     values: np.ndarray
@@ -56,23 +56,27 @@ class Design:
     starts: np.ndarray
     lags: int
     rows: np.ndarray
+    products: LagProducts
     unclipped: np.ndarray | None = None
     bounds: np.ndarray | None = None
     weights: np.ndarray | None = None
     recency: np.ndarray | None = None
     offset: np.ndarray | None = None
-    products: LagProducts | None = None
+
+    def __post_init__(self) -> None:
+        if self.products.values is not self.values:
+            object.__setattr__(self, "products", LagProducts(self.values, self.products.pieces))
 
     @classmethod
     def build(cls, series: Recordings, deterministic: np.ndarray, centre: bool, scale: bool, dtype: Any) -> Self:
         """The design with no lags, for `with_lags`. The other arguments are those of `centre_and_scale`."""
         values, mean, spread = centre_and_scale(series, centre, scale, dtype)
-        missing = np.isnan(values)
+        missing = None
+        if np.isnan(values.min()):
+            missing = np.isnan(values)
+            fill(values, missing)
         rows = np.arange(len(values))
-        if not missing.any():
-            return cls(values, None, deterministic, mean, spread, series.starts, 0, rows)
-        fill(values, missing)
-        return cls(values, missing, deterministic, mean, spread, series.starts, 0, rows)
+        return cls(values, missing, deterministic, mean, spread, series.starts, 0, rows, LagProducts(values))
 
     def with_lags(self, lags: int) -> Self:
         """The design on all the rows that have this many predecessors."""
@@ -240,11 +244,7 @@ class Design:
         gram = np.empty((n_features, n_features), self.values.dtype)
         cross = np.empty(self.shape, self.values.dtype)
         block = [slice(lag * n_series, (lag + 1) * n_series) for lag in range(self.lags)]
-        products = self.products
-        if products is None or products.values is not self.values:
-            products = LagProducts(self.values)
-        products.fill(self.rows, {lag + 1: cross[:, block[lag]] for lag in range(self.lags)})
-        products.fill(self.rows - 1, {0: gram[block[0], block[0]]})
+        self.products.fill(self.rows, [gram[block[0], block[0]], *(cross[:, columns] for columns in block)])
         if self.lags > 1:
             self._fill_diagonals(gram, cross, block)
         if self.offset is not None:

@@ -43,8 +43,7 @@ def fit_var(sample: Sample, settings: Settings) -> Estimate:
     ):
         prepared = Prepared.of(sample, settings, _is_tuned(structures))
         solved = _select_and_solve(prepared, structures, settings)
-    if solved.design.products is not None:
-        solved.design.products.forget()
+    solved.design.products.forget()
     if not solved.converged:
         message = f"The solver did not converge in {solved.n_iter} iterations; raise max_iter or the penalty."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)

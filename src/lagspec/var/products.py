@@ -1,18 +1,24 @@
 """Sums of products of the series with their own past, computed once for all the designs that share them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from lagspec.kernels import strips, thread_map
+from lagspec.kernels import cached_strips, strips, thread_map
 
-CACHED_VALUES = 2**16  # a strip of this many values stays in the processor's cache
 # Sums over other rows are mended if the rows that differ are no more than this share of those wanted.
 MOST_MENDED = 0.5
+# With fewer rows or series than these, pairing the rows takes longer than the multiplications that it saves.
+FEWEST_PAIRED_ROWS = 700
+FEWEST_PAIRED_SERIES = 80
+# Long series are summed in blocks of time, which stay in the cache and are shared among threads. A block has at least
+# so many values, and so many for each entry of its sums, which then take little time to add up.
+BLOCK_VALUES = 2**18
+VALUES_PER_ENTRY = 2
 
 
 class LagProducts:
-    """Σₜ xₜ xₜ₋ₗᵀ over any rows t.
+    """Σₜ xₜ₋₁ xₜ₋₁ᵀ, and Σₜ xₜ xₜ₋ₗᵀ at each lag l, over any rows t.
 
     Tuning needs these sums over the training rows, at every number of lags, and then over all rows. So the sums over
     a few fixed pieces of time are kept, and each request adds up pieces and mends the rows by which it differs.
@@ -27,67 +33,135 @@ class LagProducts:
     def __init__(self, values: np.ndarray, pieces: Sequence[np.ndarray] = ()) -> None:
         self.values = values
         self.pieces = pieces
-        self._sums: dict[tuple[int, int], np.ndarray] = {}
+        self._sums: list[list[np.ndarray]] = [[] for _ in pieces]
 
-    def fill(self, rows: np.ndarray, sums: Mapping[int, np.ndarray]) -> None:
-        """For each lag, put the sum over these rows in its array of `sums`. No row may be below a lag."""
-        signs = np.zeros(len(self.values), np.int8)
+    def fill(self, rows: np.ndarray, sums: Sequence[np.ndarray]) -> None:
+        """Put the first of the sums over these rows in `sums[0]`, and that at lag l in `sums[l]`.
+
+        There is at least one lag, and no row is below the last.
+        """
+        values = self.values
+        signs = np.zeros(len(values), np.int8)
         signs[rows] = 1
         used = [number for number, piece in enumerate(self.pieces) if 2 * np.count_nonzero(signs[piece]) > len(piece)]
         for number in used:
             signs[self.pieces[number]] -= 1
         differing = np.flatnonzero(signs)
-        for lag, total in sums.items():
-            if len(differing) > MOST_MENDED * len(rows):
-                self._compute(rows, lag, total)
-                continue
-            total[...] = self._sum(used[0], lag)
-            for number in used[1:]:
-                total += self._sum(number, lag)
-            mended = differing[differing >= lag]
-            subtract_product(total, self.values[mended] * -signs[mended, None], self.values[mended - lag])
+        if len(differing) > MOST_MENDED * len(rows):
+            _compute(values, rows, sums, n_known=0)
+            return
+        first, *others = [self._kept(number, len(sums)) for number in used]
+        for lag, total in enumerate(sums):
+            total[...] = first[lag]
+            for other in others:
+                total += other[lag]
+            left_lag, right_lag = (0, lag) if lag else (1, 1)
+            mended = differing[differing >= right_lag]
+            subtract_product(total, values[mended - left_lag] * -signs[mended, None], values[mended - right_lag])
 
     def forget(self) -> None:
-        """Free the sums that were kept."""
-        self._sums.clear()
+        """Free the sums that were kept, and keep no more."""
+        self.pieces = ()
+        self._sums = []
 
-    def _sum(self, number: int, lag: int) -> np.ndarray:
-        if (number, lag) not in self._sums:
-            piece = self.pieces[number]
-            self._sums[number, lag] = self._compute(piece[piece >= lag], lag, None)
-        return self._sums[number, lag]
+    def _kept(self, number: int, n_sums: int) -> list[np.ndarray]:
+        """At least so many sums of one piece."""
+        sums = self._sums[number]
+        n_known = len(sums)
+        n_series = self.values.shape[1]
+        sums += [np.empty((n_series, n_series), self.values.dtype) for _ in range(n_known, n_sums)]
+        _compute(self.values, self.pieces[number], sums, n_known)
+        return sums
 
-    def _compute(self, rows: np.ndarray, lag: int, out: np.ndarray | None) -> np.ndarray:
-        now = take_rows(self.values, rows)
-        before = take_rows(self.values, rows, lag) if lag else now
-        n_series = now.shape[1]
-        total = np.empty((n_series, n_series), now.dtype) if out is None else out
 
-        def fill_rows(strip: slice) -> None:
-            np.matmul(now[:, strip].T, before, out=total[strip])
+def _compute(values: np.ndarray, rows: np.ndarray, sums: Sequence[np.ndarray], n_known: int) -> None:
+    """Fill in the `sums` of `LagProducts` but the first `n_known`. Each leaves out the rows that lack its lag."""
+    wanted = sums[n_known:]
+    if not wanted:
+        return
+    block_values = max(BLOCK_VALUES, VALUES_PER_ENTRY * len(wanted) * sums[0].size)
+    n_blocks = len(rows) * values.shape[1] // block_values
+    if n_blocks < 2:
+        _compute_block(values, rows, wanted, n_known)
+        return
+    by_block = np.empty((n_blocks, len(wanted), *sums[0].shape), values.dtype)
+    blocks = np.array_split(rows, n_blocks)
+    thread_map(lambda number: _compute_block(values, blocks[number], list(by_block[number]), n_known), range(n_blocks))
+    for position, total in enumerate(wanted):
+        by_block[:, position].sum(axis=0, out=total)
 
-        def fill_symmetric(strip: slice) -> None:
-            # NumPy halves the work for an array with itself.
-            earlier = slice(strip.start)
-            np.matmul(now[:, strip].T, now[:, strip], out=total[strip, strip])
-            np.matmul(now[:, strip].T, now[:, earlier], out=total[strip, earlier])
-            total[earlier, strip] = total[strip, earlier].T
 
-        thread_map(fill_rows if lag else fill_symmetric, strips(n_series, now.size * n_series, growth=lag == 0))
-        return total
+def _compute_block(values: np.ndarray, rows: np.ndarray, sums: Sequence[np.ndarray], first_lag: int) -> None:
+    if first_lag == 0:
+        _first_two(values, rows[rows >= 1], sums[0], sums[1])
+    for lag, total in enumerate(sums, first_lag):
+        if lag > 1:
+            usable = rows[rows >= lag]
+            _multiply(take_rows(values, usable), take_rows(values, usable, lag), total)
+
+
+def _first_two(values: np.ndarray, rows: np.ndarray, square: np.ndarray, cross: np.ndarray) -> None:
+    """Σₜ xₜ₋₁ xₜ₋₁ᵀ and Σₜ xₜ xₜ₋₁ᵀ. For an unbroken run of rows, pairing them saves a third of the multiplications.
+
+    Three rows a, b, c in turn add aaᵀ + bbᵀ to the first, and baᵀ + cbᵀ = (abᵀ + baᵀ) + (c − a)bᵀ to the second.
+    The squares of a + b and of a − b give both symmetric terms, and a square costs half of another product.
+    """
+    before = take_rows(values, rows, 1)
+    now = take_rows(values, rows)
+    is_large = len(rows) >= FEWEST_PAIRED_ROWS and values.shape[1] >= FEWEST_PAIRED_SERIES
+    if not (is_large and _is_one_run(rows)):
+        _multiply(before, before, square)
+        _multiply(now, before, cross)
+        return
+    n_paired = len(rows) // 2 * 2
+    a = before[:n_paired:2]
+    b = before[1:n_paired:2]
+    c = now[1:n_paired:2]
+    combined = c - a
+    _multiply(combined, b, cross)
+    _multiply(np.add(a, b, out=combined), combined, square)
+    of_differences = np.empty(square.shape, square.dtype)
+    _multiply(np.subtract(a, b, out=combined), combined, of_differences)
+    for strip in cached_strips(square.shape):
+        symmetric = (square[strip] - of_differences[strip]) / 2
+        cross[strip] += symmetric
+        square[strip] -= symmetric
+    subtract_product(square, -before[n_paired:], before[n_paired:])
+    subtract_product(cross, -now[n_paired:], before[n_paired:])
+
+
+def _multiply(left: np.ndarray, right: np.ndarray, total: np.ndarray) -> None:
+    """total = leftᵀ right, on all threads."""
+
+    def fill_rows(strip: slice) -> None:
+        np.matmul(left[:, strip].T, right, out=total[strip])
+
+    def fill_symmetric(strip: slice) -> None:
+        # NumPy halves the work for an array with itself.
+        earlier = slice(strip.start)
+        np.matmul(left[:, strip].T, left[:, strip], out=total[strip, strip])
+        np.matmul(left[:, strip].T, left[:, earlier], out=total[strip, earlier])
+        total[earlier, strip] = total[strip, earlier].T
+
+    is_symmetric = left is right
+    shares = strips(len(total), left.size * len(total), growth=is_symmetric)
+    thread_map(fill_symmetric if is_symmetric else fill_rows, shares)
 
 
 def take_rows(values: np.ndarray, rows: np.ndarray, lag: int = 0) -> np.ndarray:
     """values[rows − lag], for rows in rising order. It is a view if they are neighbours."""
-    is_one_run = len(rows) and rows[0] >= lag and rows[-1] - rows[0] + 1 == len(rows)
-    return values[rows[0] - lag : rows[-1] - lag + 1] if is_one_run else values[rows - lag]
+    if _is_one_run(rows) and rows[0] >= lag:
+        return values[rows[0] - lag : rows[-1] - lag + 1]
+    return values[rows - lag]
+
+
+def _is_one_run(rows: np.ndarray) -> bool:
+    return len(rows) > 0 and rows[-1] - rows[0] + 1 == len(rows)
 
 
 def subtract_product(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """matrix −= leftᵀ right, in strips that stay in the cache."""
     if not len(left):
         return
-    height = CACHED_VALUES // matrix.shape[1] + 1
-    for first in range(0, len(matrix), height):
-        strip = slice(first, first + height)
+    for strip in cached_strips(matrix.shape):
         matrix[strip] -= np.dot(left[:, strip].T, right)

@@ -86,7 +86,14 @@ class Structure(BaseEstimator):
 
     def norm(self, x: np.ndarray) -> float:
         """R(x), the weighted sum of the magnitudes of x."""
-        return self._total(self.magnitudes(x))
+        return self.weighted_sum(self.magnitudes(x))
+
+    def weighted_sum(self, magnitudes: np.ndarray) -> float:
+        """R of a matrix with these magnitudes. A zero with an infinite weight adds nothing."""
+        if self.weights is None:
+            return float(magnitudes.sum(dtype=float))
+        used = np.flatnonzero(magnitudes > 0)
+        return float(magnitudes.take(used) @ np.take(self.weights, used).astype(float))
 
     def dual_norm(self, x: np.ndarray) -> float:
         """The largest magnitude of x per unit of weight. Of a gradient at zero, the least alpha that gives zero."""
@@ -202,14 +209,7 @@ class Structure(BaseEstimator):
 
         if not self.alpha:
             return shrunk, 0.0
-        return shrunk, self.alpha * self._total(shrunk)
-
-    def _total(self, magnitudes: np.ndarray) -> float:
-        """The weighted sum, to which a zero with an infinite weight adds nothing."""
-        if self.weights is None:
-            return float(magnitudes.sum(dtype=float))
-        used = np.flatnonzero(magnitudes > 0)
-        return float(magnitudes.take(used) @ np.take(self.weights, used).astype(float))
+        return shrunk, self.alpha * self.weighted_sum(shrunk)
 
 
 class Sum(BaseEstimator):

@@ -8,7 +8,6 @@ from scipy.ndimage import gaussian_filter1d
 from lagspec.unit_roots import wandering
 from lagspec.var.design import Design, own_matrix
 from lagspec.var.least_squares import fit_own_lags
-from lagspec.var.products import LagProducts
 from lagspec.var.settings import most_lags
 
 CLIP = 4  # interquartile ranges from the median: 5.4 standard deviations of a Gaussian series
@@ -124,8 +123,6 @@ def _clipped(design: Design, is_wandering: np.ndarray) -> Design:
     before = values.std(axis=0)
     ratio = np.divide(clipped.std(axis=0), before, out=np.ones_like(before), where=before > 0)
     rescaled = replace(design, values=clipped / ratio, spread=design.spread * ratio)
-    if design.products is not None:
-        rescaled = replace(rescaled, products=LagProducts(rescaled.values, design.products.pieces))
     return replace(rescaled, unclipped=values / ratio, bounds=bounds / ratio)
 
 

@@ -9,6 +9,7 @@ from lagspec.scaling import centre_and_scale, centred_by_recording
 from lagspec.var.design import Design
 from lagspec.var.inference.cells import bridge_gaps, glitches
 from lagspec.var.inference.wandering import wandering_means
+from lagspec.var.products import LagProducts
 from lagspec.var.sample import Sample
 from lagspec.var.terms import find_terms
 
@@ -44,7 +45,8 @@ def prepare(sample: Sample, trend: bool | str, seasons: Any) -> Design:
     terms = find_terms(replace(series, values=values), trend, seasons)
     known = np.column_stack([np.ones(len(values)), centred_by_recording(terms.stacked(series.times), series)])
     gaps = missing if missing.any() else None
-    design = Design(values, gaps, known, np.zeros_like(spread), spread, series.starts, 0, np.arange(len(values)))
+    rows = np.arange(len(values))
+    design = Design(values, gaps, known, np.zeros_like(spread), spread, series.starts, 0, rows, LagProducts(values))
     values = design.less_deterministic(centred_by_recording(values, series))
     left = np.sqrt(np.square(values).sum(axis=0) / design.counts)
     values /= np.where(left > NEGLIGIBLE, left, np.inf)

@@ -22,6 +22,10 @@ PERSISTENT_SHARE = 0.25
 STANDARD_ERRORS = 3
 # If most series have this autocorrelation, the path that penalises own lags is slow, and loses.
 STRONG_PERSISTENCE = 0.8
+# A penalty costs a coefficient that matters about four times the error of leaving it free. So free own lags break even
+# when a quarter of them matter, which they do past this squared t-ratio. With this share, the other path is not tried.
+MATTERING = 4
+DECISIVE_SHARE = 0.4
 LEAST_SPARE_SHARE = 0.25  # of the rows; an overfitted first stage would otherwise imply boundless noise
 
 
@@ -115,17 +119,11 @@ def _at_same_cost(point: Point, before: list[Structure], after: list[Structure])
     for position, part in enumerate(point.fits[0]):
         if after[position].is_set or not part.any():
             continue
-        magnitudes = after[position].magnitudes(part)
-        kept = np.flatnonzero(np.isfinite(after[position].weights))
-        old, new = (_cost(structure, magnitudes, kept) for structure in (before[position], after[position]))
+        magnitudes = after[position].magnitudes(part) * np.isfinite(after[position].weights)
+        old, new = (structure.weighted_sum(magnitudes) for structure in (before[position], after[position]))
         if new > 0:
             alphas[position] *= old / new
     return replace(point, alphas=alphas)
-
-
-def _cost(structure: Structure, magnitudes: np.ndarray, kept: np.ndarray) -> float:
-    weights = 1.0 if structure.weights is None else structure.weights.take(kept)
-    return float(np.sum(weights * magnitudes.take(kept), dtype=float))
 
 
 def _least_squares(design: Design, folds: Sequence[Fold]) -> Selection:
@@ -156,10 +154,14 @@ def _weightings(design: Design, loss: LeastSquares, structures: list[Structure],
     is_persistent = (np.abs(autocovariances) > STANDARD_ERRORS * standard_error).any(axis=0)
     if settings.own_lags == "auto" and is_persistent.mean() < PERSISTENT_SHARE:
         return [penalized]
-    noise = np.sqrt(unexplained_by_order(own_moments(design))[:, -1] / design.counts.clip(1))
+    moments = own_moments(design)
+    unexplained = unexplained_by_order(moments)
+    noise = np.sqrt(unexplained[:, -1] / design.counts.clip(1))
     free = Weighting(settings.lag_decay, free_own_lags=True, noise=noise)
     is_strong = autocovariances[0] > STRONG_PERSISTENCE * loss.energy
-    if settings.own_lags == "free" or is_strong.mean() > 0.5:
+    explained = -np.diff(unexplained, prepend=moments[:, 0, :1])
+    matters = explained * design.counts[:, None] > MATTERING * unexplained
+    if settings.own_lags == "free" or is_strong.mean() > 0.5 or matters.mean() > DECISIVE_SHARE:
         return [free]
     return [penalized, free]
 

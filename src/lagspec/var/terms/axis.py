@@ -46,7 +46,7 @@ class Axis:
         distances = distances[distances > 0]
         if not len(distances):
             return cls()
-        usual = np.quantile(distances, 0.5, method="lower")
+        usual = np.sort(distances)[(len(distances) - 1) // 2]
         # The mean of the regular distances is free of the rounding in any one of them.
         step = distances[np.abs(distances - usual) < 0.25 * usual].mean()
         if _is_dated(times[0]) and usual >= SHORTEST_MONTHLY_STEP:

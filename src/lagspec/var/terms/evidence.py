@@ -90,7 +90,9 @@ class Evidence:
         curves = _less(polynomials, self._known)
         moments = curves.T @ curves
         products = curves.T.astype(np.float32) @ self.values
-        slow = np.sum(products * (np.linalg.pinv(moments, rtol=COLLINEAR, hermitian=True) @ products), axis=0)
+        sizes, directions = np.linalg.eigh(moments)
+        is_seen = sizes > COLLINEAR * sizes[-1]
+        slow = (1 / sizes[is_seen]) @ np.square(directions.T[is_seen] @ products)
         is_straight = products[0] ** 2 > TREND_SHARE * slow * moments[0, 0]
         if not is_straight.any():
             return False
@@ -143,11 +145,15 @@ class Evidence:
         # No lower peak can pass `has_wave`, even if the series are independent.
         peaks = np.flatnonzero(is_peak & (heights > max(WORTHWHILE, 1 + 6 / np.sqrt(len(power)))))
         peaks = peaks[np.argsort(-heights[peaks])]
-        return peaks / length, heights[peaks]
+        # The top of the parabola through a peak and its neighbours is within a few hundredths of a Fourier frequency.
+        rise = heights[peaks] - padded[peaks]
+        fall = heights[peaks] - padded[peaks + 2]
+        tops = peaks + (rise - fall) / (rise + fall) / 2 * (peaks < len(heights) - 1)
+        return tops / length, heights[peaks]
 
     def could_be_wave(self, height: float, surprise: float) -> bool:
         """Whether a peak of this height has any chance in `has_wave`, which costs far more."""
-        return height > HEIGHT_PER_PROMINENCE * _bar(surprise, self.values.shape[1] ** -0.5)
+        return height > HEIGHT_PER_PROMINENCE * _bar(surprise, self._correlation)
 
     def sharpened(self, frequency: float) -> float:
         """The frequency near this one that fits best, as a whole period if that fits as well."""
@@ -198,7 +204,9 @@ class Evidence:
         return float(np.sqrt(np.square(some.T @ some).mean()))
 
     def _transform(self, values: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-        angles = 2 * np.pi * np.outer(frequencies, self.steps)
+        cycles = np.outer(frequencies, self.steps)
+        cycles -= np.rint(cycles)  # what is left fits in single precision, whose sines are ten times quicker
+        angles = cycles.astype(np.float32) * np.float32(2 * np.pi)
         return np.cos(angles) @ values - 1j * (np.sin(angles) @ values)
 
     def _gains(self, columns: np.ndarray, lags: int) -> np.ndarray:

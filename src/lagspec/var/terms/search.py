@@ -73,8 +73,10 @@ def find_terms(series: Recordings, trend: bool | str = "auto", seasons: Any = "a
         return terms
 
     def evidence_beyond(terms: Terms) -> Evidence:
-        accepted = centred_by_recording(terms.stacked(series.times), series)
-        return Evidence(series, values, steps, np.column_stack([np.ones(len(values)), accepted]))
+        accepted = np.ones((len(values), 1))
+        if terms.names:
+            accepted = np.hstack([accepted, centred_by_recording(terms.stacked(series.times), series)])
+        return Evidence(series, values, steps, accepted)
 
     if has_seasons and len(steps) > THINNEST_COVER * steps.max():
         for _ in range(MOST_WAVES):
@@ -138,10 +140,9 @@ def _next_wave(evidence: Evidence, terms: Terms, finds_periods: bool) -> tuple[f
             is_possible = 1 <= harmonic <= min(MOST_HARMONICS, period / 2 + 1e-9)
             if is_near and is_possible and evidence.has_wave(harmonic / period, surprise):
                 return period, harmonic
-        if finds_periods and peak * evidence.span >= FEWEST_CYCLES and evidence.could_be_wave(height, new_surprise):
-            frequency = evidence.sharpened(peak)
-            if evidence.has_wave(frequency, new_surprise):
-                return float(np.round(1 / frequency, 9)), 1
+        is_new = finds_periods and peak * evidence.span >= FEWEST_CYCLES
+        if is_new and evidence.could_be_wave(height, new_surprise) and evidence.has_wave(peak, new_surprise):
+            return float(np.round(1 / evidence.sharpened(peak), 9)), 1
     return None
 
 
