@@ -26,7 +26,14 @@ CACHED_VALUES = 2**16
 # While BLAS is held to one thread, the threads that the running code may use itself. Otherwise None.
 _own_threads: ContextVar[int | None] = ContextVar("own_threads", default=None)
 
-_jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}, _nrt=True)
+_jit = partial(
+    numba.njit,
+    nogil=True,
+    error_model="numpy",
+    fastmath={"reassoc", "contract", "nsz"},
+    no_cfunc_wrapper=True,
+    _nrt=True,
+)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -42,7 +49,7 @@ def subkernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     It counts no references to its arguments, which would take longer than its work, and it needs no entry from Python.
     """
-    return _jit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return _jit(_nrt=False, forceinline=True, no_cpython_wrapper=True)(function)
 
 
 def n_threads() -> int:

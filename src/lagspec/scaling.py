@@ -9,6 +9,7 @@ from lagspec.series import Recordings
 
 SAMPLED_ROWS = 64  # enough to show a series' order of magnitude
 CONSTANT = 1e-12  # a series that varies by less than this share of its mean varies only by rounding
+SUMMED_ROWS = 4096  # at a time, which keeps the rounding of a mean well below that
 
 
 def centre_and_scale(
@@ -51,6 +52,13 @@ def centre_and_scale(
     return result, mean, spread
 
 
+def means_and_deviations(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation, for complete series that have been scaled."""
+    means = _means(values)
+    squares = np.einsum("ij,ij->j", values, values, dtype=float) / len(values)
+    return means, np.sqrt(np.maximum(squares - means**2, 0))
+
+
 def about_own_means(values: np.ndarray, lengths: Any) -> np.ndarray:
     """Stacked recordings of these lengths, each less its own mean. Missing values stay missing."""
     means = block_means(values, lengths)
@@ -68,7 +76,7 @@ def block_means(values: np.ndarray, lengths: Any) -> np.ndarray:
     """The mean of the observed values in each block of so many rows, and NaN where there are none."""
     ends = np.cumsum(lengths)
     precise = np.result_type(values, float)
-    means = np.array([block.mean(axis=0, dtype=precise) for block in np.split(values, ends[:-1])])
+    means = np.array([_means(block) for block in np.split(values, ends[:-1])])
     if not np.isnan(means).any():
         return means
     counts = np.add.reduceat(~np.isnan(values), ends - lengths, dtype=float)
@@ -80,12 +88,21 @@ def _mean(series: Recordings, centre: bool) -> np.ndarray:
     """The mean of what is observed, or zero if not `centre`. Either way, a series with no values is refused."""
     values = series.values
     examined = values if centre else values[:1]
-    mean = examined.mean(axis=0, dtype=np.result_type(values, float))
+    mean = _means(examined)
     for column in np.flatnonzero(np.isnan(mean)):
         if np.isnan(values[:, column]).all():
             raise ValueError(f"Series {series.names[column]!r} has no values.")
         mean[column] = np.nanmean(values[:, column])
     return mean if centre else np.zeros_like(mean)
+
+
+def _means(values: np.ndarray) -> np.ndarray:
+    """Each column's mean, in double precision. On few columns, NumPy's own `mean` takes several times as long."""
+    precise = np.result_type(values, float)
+    total = np.zeros(values.shape[1:], precise)
+    for first in range(0, len(values), SUMMED_ROWS):
+        total += np.einsum("i...->...", values[first : first + SUMMED_ROWS], dtype=precise)
+    return total / len(values)
 
 
 def _power_of_two(values: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def test_any_forecaster_gets_the_same_rows_as_a_var(has_exog, frame, rng):
 
 
 def test_the_autoregression_is_statsmodels_at_the_order_of_bic(frame):
-    ours = Autoregression(8).fit(frame).predictor_.process.coefs.diagonal(axis1=1, axis2=2)
+    ours = Autoregression(8).fit(frame).estimate_.coefs.diagonal(axis1=1, axis2=2)
     orders = [len(ar_select_order(frame[name], 8, "bic").ar_lags) for name in frame]
     assert max(orders) == 3
     for own, name, order in zip(ours.T, frame, orders, strict=True):

@@ -80,7 +80,14 @@ def test_products_in_pairs_blocks_and_threads_are_the_plain_ones(shape, has_gap,
         products = LagProducts(values, pieces)
         for lags in (1, 3):
             sums = np.empty((lags + 1, n_series, n_series))
-            products.fill(rows, list(sums))
+            products.fill(rows, dict(enumerate(sums)))
             assert_allclose(sums[0], values[rows - 1].T @ values[rows - 1], atol=1e-10)
             for lag in range(1, lags + 1):
                 assert_allclose(sums[lag], values[rows].T @ values[rows - lag], atol=1e-10)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_very_long_constant_series_becomes_zero(order):
+    values = np.array(np.tile([0.1, 1e9 / 3, 0.7, 3.3], (1_000_000, 1)), order=order)
+    design = Design.build(as_recordings(values), np.ones((len(values), 1)), True, True, np.float32)
+    assert not design.values.any()

@@ -107,12 +107,21 @@ def test_each_criterion_tunes_with_fewer_rows_than_series(criterion, rng):
     assert relative_error(VAR(criterion=criterion).fit(sample_var(truth, 60, rng)).coefs_[0], truth) < 0.6
 
 
+@pytest.mark.parametrize(("n_persistent", "paths"), [(0, {"penalized"}), (10, {"penalized", "free"}), (30, {"free"})])
+def test_only_the_paths_that_may_win_are_tried(n_persistent, paths, rng):
+    rows = sample_var(np.diag(0.6 * (np.arange(30) < n_persistent))[None], 500, rng)
+    model = VAR("sparse", 2, adaptive=False).fit(rows)
+    assert set(model.path_["own_lags"]) == paths
+    rivals = [VAR("sparse", 2, adaptive=False, own_lags=way).fit(rows) for way in ("free", "penalized")]
+    assert model.path_["score"].min() == pytest.approx(min(rival.path_["score"].min() for rival in rivals))
+
+
 def test_a_seasonal_lag_is_found_and_own_lags_are_freed(rng):
     coefs = np.zeros((6, 8, 8))
     coefs[0], coefs[5] = 0.3 * np.eye(8), 0.5 * np.eye(8)
     model = VAR(lags="auto").fit(sample_var(coefs, 500, rng))
     assert model.lags_ == 6
-    assert set(model.path_["own_lags"]) == {"free", "penalized"}
+    assert "free" in set(model.path_["own_lags"])
     assert VAR(lags="auto").fit(sample_var(coefs[0], 500, rng)).lags_ == 1
     assert_array_equal(VAR(Sparse(alpha=9), own_lags="free").fit(sample_var(coefs, 99, rng)).coefs_[0] != 0, np.eye(8))
 

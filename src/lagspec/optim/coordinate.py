@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lagspec.kernels import kernel, subkernel, thread_map
+from lagspec.kernels import kernel, n_threads, subkernel, thread_map
 from lagspec.optim.losses import LeastSquares
 from lagspec.optim.stopping import FLOOR, Solution
 
 # A call takes targets with about this many coefficients: enough to be worth a thread, and quick enough for Ctrl-C.
 COEFFICIENTS_PER_CALL = 40_000
+# A smaller problem may still be a hard one, so on several threads it is cut into so many calls for each.
+CALLS_PER_THREAD = 2
 # A round updates the groups whose gain is above this share of a typical one, unless it has since fallen by this factor.
 GREED = 0.3
 STALE = 0.25
@@ -148,6 +150,8 @@ def coordinate_descent(
     shared = (loss.gram, loss.gap_rows, spectra, rotations if group_size > 1 else None, inflation)
     report = np.empty((n_targets, 3))
     batch = COEFFICIENTS_PER_CALL // n_features + 1
+    if n_threads() > 1:
+        batch = min(batch, n_targets // (CALLS_PER_THREAD * n_threads()) + 1)
 
     def run(first: int) -> None:
         rows = slice(first, first + batch)

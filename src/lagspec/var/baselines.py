@@ -10,7 +10,6 @@ from lagspec.checks import counted, whole_number
 from lagspec.var.auto.own import longest_design
 from lagspec.var.design import Design, own_matrix
 from lagspec.var.estimate import Estimate, Solved
-from lagspec.var.forecast.predictor import Predictor
 from lagspec.var.least_squares import fit_own_lags, own_moments, unexplained_by_order
 from lagspec.var.preparation import Prepared
 from lagspec.var.sample import Sample
@@ -20,7 +19,7 @@ from lagspec.var.terms import Terms
 class Baseline:
     """A forecaster with the `fit` and `forecast` of `VAR`. A subclass defines `_solve`."""
 
-    predictor_: Predictor
+    estimate_: Estimate
 
     def fit(self, X: Any, *, exog: Any = None) -> Self:
         """Fit to series, and to their exogenous series if this baseline uses any. See `VAR.fit`."""
@@ -29,14 +28,12 @@ class Baseline:
         prepared = Prepared(sample.series, True, Terms(), deterministic, None)
         design = Design.build(sample.series, deterministic, True, True, np.float64)
         design, coef = self._solve(design, sample)
-        self.predictor_ = Estimate(
-            Solved(design, [], [coef], used=np.count_nonzero(coef, axis=1)), sample, prepared
-        ).predictor
+        self.estimate_ = Estimate(Solved(design, [], [coef], used=np.count_nonzero(coef, axis=1)), sample, prepared)
         return self
 
     def forecast(self, steps: int, *, exog: Any = None, history: Any = None) -> pd.DataFrame:
         """The next rows. See `VAR.forecast`."""
-        return self.predictor_.forecast(steps, exog, history)
+        return self.estimate_.predictor.forecast(steps, exog, history)
 
     def _solve(self, design: Design, sample: Sample) -> tuple[Design, np.ndarray]:
         """The design with its lags, and the coefficients."""

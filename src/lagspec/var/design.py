@@ -244,7 +244,8 @@ class Design:
         gram = np.empty((n_features, n_features), self.values.dtype)
         cross = np.empty(self.shape, self.values.dtype)
         block = [slice(lag * n_series, (lag + 1) * n_series) for lag in range(self.lags)]
-        self.products.fill(self.rows, [gram[block[0], block[0]], *(cross[:, columns] for columns in block)])
+        sums = {lag: cross[:, columns] for lag, columns in enumerate(block, 1)}
+        self.products.fill(self.rows, {0: gram[block[0], block[0]], **sums})
         if self.lags > 1:
             self._fill_diagonals(gram, cross, block)
         if self.offset is not None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import LowRank, Structure
+from lagspec.scaling import means_and_deviations
 from lagspec.var.auto.rows import lost_mean
 from lagspec.var.dependence import identities, obeying
 from lagspec.var.design import Design, by_lag, pseudo_inverse
@@ -17,7 +18,7 @@ from lagspec.var.forecast.predictor import Predictor, checksum, last_recording
 from lagspec.var.forecast.shape import GAUSSIAN
 from lagspec.var.forecast.uncertainty import Uncertainty
 from lagspec.var.forecast.volatility import MOST_ROWS as VOLATILITY_ROWS
-from lagspec.var.forecast.volatility import Volatility
+from lagspec.var.forecast.volatility import STEADY, Volatility
 from lagspec.var.noise import Noise
 from lagspec.var.preparation import Prepared, by_row
 from lagspec.var.process import VARProcess
@@ -119,6 +120,10 @@ class Estimate:
 
     @cached_property
     def process(self) -> VARProcess:
+        return self.process_with(self._noise())
+
+    def process_with(self, noise: Noise | None) -> VARProcess:
+        """The process with this noise. Its own takes long to find, and a forecast from complete rows needs none."""
         design = self.design
         slopes = self._slopes * design.spread
         constant, of_terms, of_exog = np.split(slopes, np.cumsum([self.has_intercept, len(self.terms.names)]))
@@ -126,7 +131,7 @@ class Estimate:
         return VARProcess(
             self.coefs,
             intercept,
-            self._noise(),
+            noise,
             self.names,
             exog_coefs=pd.DataFrame(of_exog.T, self.names, self.exog_names),
             terms=self.terms,
@@ -136,7 +141,7 @@ class Estimate:
 
     @cached_property
     def predictor(self) -> Predictor:
-        uncertainty = self._uncertainty()
+        uncertainty = replace(self.uncertainty, volatility=self._volatility())
         sample = self.sample()
         values, starts = last_recording(sample.series)
         first = max(len(values) - MOST_ROWS, 0)
@@ -204,7 +209,9 @@ class Estimate:
         rows = obeying(shocks / np.sqrt(self._n_spare), identities(self.design)) * fitted.spread
         return Noise.from_rows(rows, is_penalized=bool(self.solved.structures))
 
-    def _uncertainty(self) -> Uncertainty:
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        """With a constant variance, which is all that forecasts of the mean need. The `predictor` adds volatility."""
         design = self.design
         whitener = np.linalg.qr(pseudo_inverse(design.known).T).R.T
         n_deterministic = len(whitener)
@@ -218,16 +225,20 @@ class Estimate:
         n_averaged = np.maximum(self.n_parameters - n_deterministic, 0)
         cost = COST_OF_SEARCH if self._has_searched_support() else 1
         inflation = np.sqrt(1 + cost * n_averaged / self._n_spare)
-        level = design.mean + design.values.mean(axis=0, dtype=float) * design.spread
-        spread = design.values.std(axis=0, dtype=float) * design.spread
+        means, deviations = means_and_deviations(design.values)
+        level = design.mean + means * design.spread
+        spread = deviations * design.spread
+        return Uncertainty(
+            len(design.rows), inflation, bias, level, spread, whitener, self._between(), STEADY, self._bounds()
+        )
+
+    def _volatility(self) -> Volatility:
+        design = self.design
         recent = slice(-VOLATILITY_ROWS, None)
         errors = standardized(self.residuals[recent] * np.sqrt(design.counts / self._n_spare), self.process)
         if design.observed is not None:
             errors[~design.observed[recent]] = np.nan
-        volatility = Volatility.fit(errors)
-        return Uncertainty(
-            len(design.rows), inflation, bias, level, spread, whitener, self._between(), volatility, self._bounds()
-        )
+        return Volatility.fit(errors)
 
     def _bounds(self) -> np.ndarray:
         fitted = self.solved.design

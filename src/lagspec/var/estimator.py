@@ -23,6 +23,7 @@ from lagspec.var.inference.discoveries import check_fdr
 from lagspec.var.inference.edges import Whitened, lagged_edges
 from lagspec.var.inference.instantaneous import instantaneous_edges
 from lagspec.var.measures.spectra import Spectra
+from lagspec.var.precedent import Precedent
 from lagspec.var.process import VARProcess
 from lagspec.var.rolling import rolling_connectedness
 from lagspec.var.sample import Sample
@@ -85,6 +86,8 @@ class VAR(BaseEstimator):
         How the final solver ended.
     """
 
+    precedent: Precedent | None = None  # a backtest gives one to its copies, which then share work
+
     def __init__(
         self,
         structure: Any = "auto",
@@ -135,7 +138,7 @@ class VAR(BaseEstimator):
         if y is not None:
             raise ValueError("fit takes the series alone. Give exogenous series by name, as in fit(X, exog=...).")
         settings = self._settings()
-        estimate = fit_var(Sample.of(X, exog), settings)
+        estimate = fit_var(Sample.of(X, exog), settings, self.precedent)
         solved = estimate.solved
         self._model: Estimate | Saved = estimate
         self._describe(estimate.coefs, estimate.names, sum_of(solved.structures), solved.n_iter, solved.converged)
@@ -453,6 +456,11 @@ class VAR(BaseEstimator):
     def predictor_(self) -> Predictor:
         """The process together with all else that forecasts need."""
         return self._fitted.predictor
+
+    @property
+    def estimate_(self) -> Estimate:
+        """The solution beside its training data, from which a backtest takes only what it needs."""
+        return self._estimate("estimate_")
 
     @property
     def intercept_(self) -> np.ndarray:

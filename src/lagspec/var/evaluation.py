@@ -11,9 +11,10 @@ from sklearn.base import clone
 from lagspec.checks import DataWarning, whole_number
 from lagspec.kernels import n_threads, thread_map
 from lagspec.memory import available_memory, require_memory
+from lagspec.var.estimate import Estimate
 from lagspec.var.forecast.conditions import one_step_errors
 from lagspec.var.forecast.origin import filter_gaps, first_needed
-from lagspec.var.forecast.predictor import Predictor
+from lagspec.var.precedent import Precedent
 from lagspec.var.sample import Sample
 from lagspec.var.scores import Backtest
 
@@ -117,51 +118,59 @@ def rolling_forecasts(
     block = -(-len(origins) // N_FITS) if refit_every is None else whole_number("refit_every", refit_every)
     forecasts = np.empty((len(origins), steps, values.shape[1]))
 
-    def serve(first: int) -> None:
-        served = slice(first, first + block)
-        n_known = origins[first] + 1
-        has_started = np.count_nonzero(~np.isnan(values[:n_known]), axis=0) >= FEWEST_VALUES
-        # A constant keeps the place of a series that has not started, so that weights and groups still line up.
-        visible = sample.with_values(np.where(has_started, values, 0))
-        fitted = _fit(forecaster, visible, n_known)
-        forecasts[served] = np.where(has_started, forecast_from(fitted, visible, origins[served], steps), np.nan)
+    def serve(firsts: np.ndarray) -> None:
+        precedent = Precedent()
+        for first in firsts:
+            served = slice(first, first + block)
+            n_known = origins[first] + 1
+            has_started = _have_started(values[:n_known])
+            # A constant keeps the place of a series that has not started, so that weights and groups still line up.
+            visible = sample if has_started.all() else sample.with_values(np.where(has_started, values, 0))
+            fitted = _fit(forecaster, visible, n_known, precedent)
+            forecasts[served] = np.where(has_started, forecast_from(fitted, visible, origins[served], steps), np.nan)
 
-    firsts = range(0, len(origins), block)
+    firsts = np.arange(0, len(origins), block)
+    # The fits of a run share their work, and runs are made side by side.
+    runs = np.array_split(firsts, min(N_FITS, len(firsts)) if _is_long_and_narrow(values) else 1)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # each fit would repeat what a fit to all rows says
-        if _gains_from_threads(values):
-            thread_map(serve, firsts[::-1])  # the longest first
+        if n_threads() * SAMPLE_COPIES * values.nbytes < available_memory().n_bytes:
+            thread_map(serve, runs[::-1])  # the longest first
         else:
-            for first in firsts:
-                serve(first)
+            for run in runs:
+                serve(run)
     ends = np.append(sample.series.starts[1:], len(values))
     own_end = ends[np.searchsorted(ends, origins, side="right")]
     forecasts[origins[:, None] + np.arange(1, steps + 1) >= own_end[:, None]] = np.nan
     return forecasts
 
 
-def _gains_from_threads(values: np.ndarray) -> bool:
+def _have_started(values: np.ndarray) -> np.ndarray:
+    return np.einsum("ij->j", ~np.isnan(values), dtype=float) >= FEWEST_VALUES
+
+
+def _is_long_and_narrow(values: np.ndarray) -> bool:
     n_times, n_series = values.shape
-    if n_times < LONG_ROWS or n_series > NARROW_SERIES:
-        return False
-    return n_threads() * SAMPLE_COPIES * values.nbytes < available_memory().n_bytes
+    return n_times >= LONG_ROWS and n_series <= NARROW_SERIES
 
 
-def _fit(forecaster: Forecaster, sample: Sample, n_known: int) -> Any:
+def _fit(forecaster: Forecaster, sample: Sample, n_known: int, precedent: Precedent) -> Any:
     frames, exog = sample.frames(n_known)
     if len(frames) == 1:
         frames = frames[0]
         exog = exog and exog[0]
     model = clone(forecaster, safe=False)
+    if hasattr(model, "precedent"):
+        model.precedent = precedent
     model.fit(frames, **_exog_argument(exog))
     return model
 
 
 def forecast_from(fitted: Any, sample: Sample, origins: np.ndarray, steps: int) -> np.ndarray:
     """One fitted forecaster's forecasts from many origins. The rest is as for `rolling_forecasts`."""
-    predictor = getattr(fitted, "predictor_", None)
-    if isinstance(predictor, Predictor):
-        return _forecast_together(predictor, sample, origins, steps)
+    estimate = getattr(fitted, "estimate_", None)
+    if isinstance(estimate, Estimate):
+        return _forecast_together(estimate, sample, origins, steps)
     forecasts = np.full((len(origins), steps, sample.series.values.shape[1]), np.nan)
     frames, exog = sample.frames(len(sample.exog))
     ends = np.cumsum([len(frame) for frame in frames])
@@ -179,9 +188,10 @@ def _exog_argument(exog: Any) -> dict[str, Any]:
     return {} if exog is None else {"exog": exog}
 
 
-def _forecast_together(predictor: Predictor, sample: Sample, origins: np.ndarray, steps: int) -> np.ndarray:
+def _forecast_together(estimate: Estimate, sample: Sample, origins: np.ndarray, steps: int) -> np.ndarray:
     """The forecasts of a linear process from all origins in one run, as its paths."""
-    process = predictor.process
+    process = estimate.process_with(noise=None)
+    uncertainty = estimate.uncertainty
     lags = process.lags
     values = sample.series.values
     starts = sample.series.starts
@@ -194,24 +204,24 @@ def _forecast_together(predictor: Predictor, sample: Sample, origins: np.ndarray
         positions = {origins[position]: position for position in np.flatnonzero(has_gaps & (stretch_start == start))}
         first = start + first_needed(np.isnan(values[start : min(positions) + 1]), lags)
         rows = slice(first, max(positions) + 1)
-        for last, completed, _ in filter_gaps(values[rows], known[rows], process, predictor.uncertainty):
+        for last, completed, _ in filter_gaps(values[rows], known[rows], estimate.process, uncertainty):
             if first + last in positions:
                 recent[positions[first + last]] = completed
-    recent = predictor.uncertainty.without_passed_outliers(recent)
+    recent = uncertainty.without_passed_outliers(recent)
     ahead = np.minimum(origins[:, None] + np.arange(1, steps + 1), len(values) - 1)
-    inputs = known[ahead] + _shifts(predictor, sample, known, origins)[:, None]
+    inputs = known[ahead] + _shifts(estimate, sample, known, origins)[:, None]
     forecasts = process.run(inputs.transpose(1, 2, 0), recent.transpose(1, 2, 0)).transpose(2, 0, 1)
     forecasts[~has_lags] = np.nan
     return forecasts
 
 
-def _shifts(predictor: Predictor, sample: Sample, known: np.ndarray, origins: np.ndarray) -> np.ndarray:
+def _shifts(estimate: Estimate, sample: Sample, known: np.ndarray, origins: np.ndarray) -> np.ndarray:
     """The own intercept of each origin's recording, from its rows up to that origin."""
-    uncertainty = predictor.uncertainty
+    uncertainty = estimate.uncertainty
     series = sample.series
     if not uncertainty.between.any():
         return np.zeros((len(origins), 1))
-    errors = series.split(one_step_errors(series.values, known, series.starts, predictor.process, uncertainty.level))
+    errors = series.split(one_step_errors(series.values, known, series.starts, estimate.process, uncertainty.level))
     sums = np.vstack([np.nancumsum(part, axis=0) for part in errors])
     counts = np.vstack([np.cumsum(~np.isnan(part), axis=0) for part in errors])
     return uncertainty.weight_of_residual(counts[origins]) * sums[origins]

@@ -19,6 +19,7 @@ from lagspec.var.design import Design
 from lagspec.var.estimate import Estimate, Solved
 from lagspec.var.least_squares import fit_ordinary
 from lagspec.var.penalties import Weighting
+from lagspec.var.precedent import Precedent
 from lagspec.var.precision import bytes_needed, choose_precision, needs_double_precision
 from lagspec.var.preparation import Prepared
 from lagspec.var.sample import Sample
@@ -31,8 +32,8 @@ from lagspec.var.settings import Settings
 LIKELY_LAGS = 4  # what lags="auto" is taken to be, in judging whether a fit is worth several threads
 
 
-def fit_var(sample: Sample, settings: Settings) -> Estimate:
-    """Fit a VAR to a checked sample, with the checked parameters of `VAR`."""
+def fit_var(sample: Sample, settings: Settings, precedent: Precedent | None = None) -> Estimate:
+    """Fit a VAR to a checked sample, with the checked parameters of `VAR`, and after the fits of a `precedent`."""
     n_times, n_series = sample.series.values.shape
     n_features = n_series * (LIKELY_LAGS if settings.lags == "auto" else settings.lags)
     structures = settings.structures_for(sample.series.names)
@@ -42,8 +43,11 @@ def fit_var(sample: Sample, settings: Settings) -> Estimate:
         threads_for_kernels() if spends_time_in_kernels else nullcontext(),
     ):
         prepared = Prepared.of(sample, settings, _is_tuned(structures))
-        solved = _select_and_solve(prepared, structures, settings)
-    solved.design.products.forget()
+        solved = _select_and_solve(prepared, structures, settings, precedent)
+    if precedent is None:
+        solved.design.products.forget()
+    else:
+        precedent.parts = solved.parts
     if not solved.converged:
         message = f"The solver did not converge in {solved.n_iter} iterations; raise max_iter or the penalty."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -55,8 +59,10 @@ def _is_tuned(structures: list[Structure]) -> bool:
     return any(structure.was_tuned or not structure.is_set for structure in structures)
 
 
-def _select_and_solve(prepared: Prepared, structures: list[Structure], settings: Settings) -> Solved:
-    designs = _Designs(prepared, structures, settings)
+def _select_and_solve(
+    prepared: Prepared, structures: list[Structure], settings: Settings, precedent: Precedent | None
+) -> Solved:
+    designs = _Designs(prepared, structures, settings, precedent)
     orders = settings.orders_for(structures, prepared.series, designs.deterministic.shape[1])
     design = designs.at(orders[-1])
     if not len(design.rows):
@@ -78,6 +84,7 @@ def _select_and_solve(prepared: Prepared, structures: list[Structure], settings:
 def _solve(design: Design, designs: "_Designs", selection: Selection | None) -> Solved:
     settings = designs.settings
     structures = designs.structures
+    precedent = designs.precedent
     loss = design.loss()
     if selection is not None:
         structures = final_structures(design, loss, structures, selection.chosen)
@@ -85,7 +92,7 @@ def _solve(design: Design, designs: "_Designs", selection: Selection | None) -> 
         structures = Weighting(free_own_lags=True).apply(structures, design.shape)
     with counter("Solving", "steps", settings.progress) as tick:
         solver = partial(solve, structures=structures, tol=settings.tol, max_iter=settings.max_iter, tick=tick)
-        solution = solver(loss)
+        solution = solver(loss, start=None if precedent is None else precedent.start(design))
         if needs_double_precision(solution, loss):
             design = designs.at(design.lags, np.float64)
             solution = solver(design.loss())
@@ -95,10 +102,13 @@ def _solve(design: Design, designs: "_Designs", selection: Selection | None) -> 
 class _Designs:
     """A sample's design at any number of lags. The series are scaled again only if the precision changes."""
 
-    def __init__(self, prepared: Prepared, structures: list[Structure], settings: Settings) -> None:
+    def __init__(
+        self, prepared: Prepared, structures: list[Structure], settings: Settings, precedent: Precedent | None
+    ) -> None:
         self.series = prepared.series
         self.structures = structures
         self.settings = settings
+        self.precedent = precedent
         self.deterministic = prepared.deterministic
         self.last: Design | None = None
 
@@ -115,6 +125,8 @@ class _Designs:
             )
             if _is_tuned(self.structures):
                 self.last = sharing_products(self.last)
+            if self.precedent is not None:
+                self.last = self.precedent.shared(self.last)
         if self.last.lags != lags:
             self.last = self.last.with_lags(lags)
         return self.last

@@ -1,10 +1,12 @@
 """Fits without a structure: the whole VAR, and each series on its own lags."""
 
+from functools import partial
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lagspec.checks import counted
-from lagspec.kernels import kernel
+from lagspec.kernels import cached_strips, kernel, thread_map
 from lagspec.var.dependence import identities, obeying
 from lagspec.var.design import Design, pseudo_inverse
 
@@ -67,32 +69,40 @@ def own_moments(design: Design) -> np.ndarray:
     -------
     array, shape (n_series, lags + 1, lags + 1)
     """
-    # Rows are laid out by time, with a weight of zero where there is no target.
-    values = np.ascontiguousarray(design.values.T, float)
-    targets = values if design.offset is None else values - design.offset.T
-    all_roots = design.root_weights[:, 0].astype(float)
-    all_basis = design.basis.astype(float)
+    n_times = len(design.values)
     moments = np.empty((design.n_series, design.lags + 1, design.lags + 1))
+    n_together = MOST_VALUES // (n_times + moments[0].size) + 1
     for positions, series in design.patterns:
+        # Rows are laid out by time, with a weight of zero where there is no target.
         rows = design.rows[positions]
-        roots = all_roots[positions]
-        basis = all_basis[positions]
-        own = values[series]
-        weights = np.zeros(values.shape[1])
+        roots = design.root_weights[positions, 0].astype(float)
+        weights = np.zeros(n_times)
         weights[rows] = np.square(roots)
-        products = _weighted_products(own, targets[series], weights, design.lags)
-
+        basis = design.basis[positions].astype(float)
         sizes, directions = np.linalg.eigh(basis.T @ basis)
-        orthonormal = basis @ (directions[:, sizes > UNSEEN] / np.sqrt(sizes[sizes > UNSEEN]))
-        known = np.zeros((orthonormal.shape[1], len(weights)))
-        known[:, rows] = orthonormal.T * roots
-        taken = np.empty((len(own), len(known), design.lags + 1))
-        for number, direction in enumerate(known):
-            taken[:, number] = _lagged_products(direction[None], own, design.lags)
-        taken[:, :, 0] = targets[series] @ known.T
-        rounding = CANCELLATION * products.trace(axis1=1, axis2=2)[:, None, None] * np.eye(design.lags + 1)
-        moments[series] = products - taken.mT @ taken + rounding
+        orthonormal = (directions[:, sizes > UNSEEN] / np.sqrt(sizes[sizes > UNSEEN])).T @ basis.T
+        known = np.zeros((len(orthonormal), n_times))
+        known[:, rows] = orthonormal * roots
+        numbers = np.arange(design.n_series)[series]
+        chunks = [numbers[first : first + n_together] for first in range(0, len(numbers), n_together)]
+        thread_map(partial(_fill_own_moments, moments, design, weights, known), chunks)
     return moments
+
+
+def _fill_own_moments(
+    moments: np.ndarray, design: Design, weights: np.ndarray, known: np.ndarray, series: np.ndarray
+) -> None:
+    """For some series that have the same rows. The rows of `known` are their weighted deterministic directions."""
+    values = np.ascontiguousarray(design.values.T[series], float)
+    targets = values if design.offset is None else values - design.offset.T[series]
+    products = _weighted_products(values, targets, weights, design.lags)
+    taken = np.empty((len(values), len(known), design.lags + 1))
+    for number, direction in enumerate(known):
+        taken[:, number] = _lagged_products(direction[None], values, design.lags)
+    taken[:, :, 0] = targets @ known.T
+    diagonals = np.einsum("ill->il", products)
+    diagonals += CANCELLATION * diagonals.sum(axis=1, keepdims=True)
+    moments[series] = products - np.einsum("ikl,ikm->ilm", taken, taken)
 
 
 def _weighted_products(values: np.ndarray, targets: np.ndarray, weights: np.ndarray, lags: int) -> np.ndarray:
@@ -151,10 +161,18 @@ def _lagged_products(factors: np.ndarray, values: np.ndarray, lags: int) -> np.n
 def unexplained_by_order(moments: np.ndarray) -> np.ndarray:
     """Each series' residual sum of squares at 1, 2, … lags, from its `own_moments`. It is never quite zero."""
     # With the target last, each entry in the last row of a Cholesky factor is what one more lag explains.
-    reordered = np.roll(moments, -1, axis=(1, 2))
+    order = np.roll(np.arange(moments.shape[1]), -1)
     rounding = ROUNDING * moments.trace(axis1=1, axis2=2)[:, None] + 1e-150
-    roots = np.linalg.cholesky(reordered + rounding[:, :, None] * np.eye(moments.shape[1]))
-    return np.maximum(moments[:, 0, :1] - np.cumsum(roots[:, -1, :-1] ** 2, axis=1), rounding)
+    explained = np.empty((len(moments), len(order) - 1))
+
+    def factorise(strip: slice) -> None:
+        reordered = moments[strip].take(order, axis=1).take(order, axis=2)
+        diagonals = np.einsum("ill->il", reordered)
+        diagonals += rounding[strip]
+        explained[strip] = np.square(np.linalg.cholesky(reordered)[:, -1, :-1])
+
+    thread_map(factorise, cached_strips((len(moments), len(order) ** 2)))
+    return np.maximum(moments[:, 0, :1] - np.cumsum(explained, axis=1), rounding)
 
 
 def _regress(predictors: np.ndarray, targets: np.ndarray) -> np.ndarray:

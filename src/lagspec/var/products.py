@@ -1,6 +1,6 @@
 """Sums of products of the series with their own past, computed once for all the designs that share them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,9 +12,12 @@ MOST_MENDED = 0.5
 FEWEST_PAIRED_ROWS = 700
 FEWEST_PAIRED_SERIES = 80
 # Long series are summed in blocks of time, which stay in the cache and are shared among threads. A block has at least
-# so many values, and so many for each entry of its sums, which then take little time to add up.
+# so many values, and so many rows for each series, so that the blocks' sums take little time to add up.
 BLOCK_VALUES = 2**18
-VALUES_PER_ENTRY = 2
+BLOCK_ROWS_PER_SERIES = 4
+
+# A square array for each lag. Lag 0 stands for Σₜ xₜ₋₁ xₜ₋₁ᵀ, and is there whenever lag 1 is.
+Sums = dict[int, np.ndarray]
 
 
 class LagProducts:
@@ -33,13 +36,10 @@ class LagProducts:
     def __init__(self, values: np.ndarray, pieces: Sequence[np.ndarray] = ()) -> None:
         self.values = values
         self.pieces = pieces
-        self._sums: list[list[np.ndarray]] = [[] for _ in pieces]
+        self._kept: list[Sums] = [{} for _ in pieces]
 
-    def fill(self, rows: np.ndarray, sums: Sequence[np.ndarray]) -> None:
-        """Put the first of the sums over these rows in `sums[0]`, and that at lag l in `sums[l]`.
-
-        There is at least one lag, and no row is below the last.
-        """
+    def fill(self, rows: np.ndarray, sums: Sums) -> None:
+        """Put the sums over these rows in the arrays of `sums`. No row may be below a lag."""
         values = self.values
         signs = np.zeros(len(values), np.int8)
         signs[rows] = 1
@@ -48,55 +48,59 @@ class LagProducts:
             signs[self.pieces[number]] -= 1
         differing = np.flatnonzero(signs)
         if len(differing) > MOST_MENDED * len(rows):
-            _compute(values, rows, sums, n_known=0)
+            self._compute(rows, sums)
             return
-        first, *others = [self._kept(number, len(sums)) for number in used]
-        for lag, total in enumerate(sums):
+        first, *others = [self._of_piece(number, sums) for number in used]
+        for lag, total in sums.items():
             total[...] = first[lag]
             for other in others:
                 total += other[lag]
-            left_lag, right_lag = (0, lag) if lag else (1, 1)
-            mended = differing[differing >= right_lag]
-            subtract_product(total, values[mended - left_lag] * -signs[mended, None], values[mended - right_lag])
+            left, right = self.backs(lag)
+            mended = differing[differing >= right]
+            subtract_product(total, values[mended - left] * -signs[mended, None], values[mended - right])
 
     def forget(self) -> None:
         """Free the sums that were kept, and keep no more."""
         self.pieces = ()
-        self._sums = []
+        self._kept = []
 
-    def _kept(self, number: int, n_sums: int) -> list[np.ndarray]:
-        """At least so many sums of one piece."""
-        sums = self._sums[number]
-        n_known = len(sums)
+    def blank(self, lags: Iterable[int]) -> Sums:
+        """New arrays for the sums at these lags."""
         n_series = self.values.shape[1]
-        sums += [np.empty((n_series, n_series), self.values.dtype) for _ in range(n_known, n_sums)]
-        _compute(self.values, self.pieces[number], sums, n_known)
-        return sums
+        return {lag: np.empty((n_series, n_series), self.values.dtype) for lag in lags}
+
+    @staticmethod
+    def backs(lag: int) -> tuple[int, int]:
+        """How many rows before t the two factors of a sum stand."""
+        return (0, lag) if lag else (1, 1)
+
+    def _of_piece(self, number: int, lags: Iterable[int]) -> Sums:
+        kept = self._kept[number]
+        lacking = self.blank(lag for lag in lags if lag not in kept)
+        if lacking:
+            self._compute(self.pieces[number], lacking)
+            kept.update(lacking)
+        return kept
+
+    def _compute(self, rows: np.ndarray, sums: Sums) -> None:
+        """Multiply out. Each sum leaves out the rows that lack its lag."""
+        n_series = self.values.shape[1]
+        n_blocks = len(rows) // max(BLOCK_VALUES // n_series, BLOCK_ROWS_PER_SERIES * n_series)
+        if n_blocks < 2:
+            _compute_block(self.values, rows, sums)
+            return
+        blocks = [(block, self.blank(sums)) for block in np.array_split(rows, n_blocks)]
+        thread_map(lambda block: _compute_block(self.values, *block), blocks)
+        for lag, total in sums.items():
+            total[...] = sum(block_sums[lag] for _, block_sums in blocks)
 
 
-def _compute(values: np.ndarray, rows: np.ndarray, sums: Sequence[np.ndarray], n_known: int) -> None:
-    """Fill in the `sums` of `LagProducts` but the first `n_known`. Each leaves out the rows that lack its lag."""
-    wanted = sums[n_known:]
-    if not wanted:
-        return
-    block_values = max(BLOCK_VALUES, VALUES_PER_ENTRY * len(wanted) * sums[0].size)
-    n_blocks = len(rows) * values.shape[1] // block_values
-    if n_blocks < 2:
-        _compute_block(values, rows, wanted, n_known)
-        return
-    by_block = np.empty((n_blocks, len(wanted), *sums[0].shape), values.dtype)
-    blocks = np.array_split(rows, n_blocks)
-    thread_map(lambda number: _compute_block(values, blocks[number], list(by_block[number]), n_known), range(n_blocks))
-    for position, total in enumerate(wanted):
-        by_block[:, position].sum(axis=0, out=total)
-
-
-def _compute_block(values: np.ndarray, rows: np.ndarray, sums: Sequence[np.ndarray], first_lag: int) -> None:
-    if first_lag == 0:
-        _first_two(values, rows[rows >= 1], sums[0], sums[1])
-    for lag, total in enumerate(sums, first_lag):
-        if lag > 1:
-            usable = rows[rows >= lag]
+def _compute_block(values: np.ndarray, rows: np.ndarray, sums: Sums) -> None:
+    for lag, total in sums.items():
+        usable = rows[rows >= lag]
+        if lag == 1:
+            _first_two(values, usable, sums[0], total)
+        elif lag > 1:
             _multiply(take_rows(values, usable), take_rows(values, usable, lag), total)
 
 

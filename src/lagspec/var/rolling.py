@@ -28,6 +28,7 @@ from lagspec.var.least_squares import fit_ordinary, fit_own_lags
 from lagspec.var.measures.responses import SIZED_KINDS
 from lagspec.var.noise import Noise
 from lagspec.var.penalties import Weighting
+from lagspec.var.precedent import Precedent
 from lagspec.var.preparation import Prepared
 from lagspec.var.process import VARProcess
 from lagspec.var.sample import Sample
@@ -36,11 +37,12 @@ from lagspec.var.selection.paths import search, with_alphas
 from lagspec.var.settings import Settings, most_lags
 
 TUNING_WINDOWS = 10  # spread evenly over the sample
-WINDOWS_PER_CALL = 50  # each starts from the solution of the one before, and a call is a thread's unit of work
+WINDOWS_PER_CALL = 50  # at most; they share their work, and a call is a thread's unit of work
+FEWEST_CALLS = 8  # so that few windows too are shared among threads
 LEAST_OBSERVED = 0.5  # of a window's rows; with fewer for some series, it has no result
 
-# Fits a window's design, given the solution of the window before if there is one.
-Fitter = Callable[[Design, Solved | None], Solved]
+# Fits a window's design, given the parts of the window before if there is one.
+Fitter = Callable[[Design, list[np.ndarray] | None], Solved]
 
 
 def rolling_connectedness(
@@ -78,12 +80,13 @@ def rolling_connectedness(
 
     with counter("Fitting", "windows", settings.progress) as tick:
 
-        def fill(first: int) -> None:
-            solved = None
-            for position in range(first, min(first + WINDOWS_PER_CALL, len(ends))):
+        def fill(positions: np.ndarray) -> None:
+            precedent = Precedent()
+            for position in positions.tolist():
                 design = windows.ending(ends[position])
                 if design is not None:
-                    solved = fit(design, solved)
+                    solved = fit(precedent.shared(design, ends[position] - window), precedent.start(design))
+                    precedent.parts = solved.parts
                     spill = _process(solved, names).connectedness(steps, kind)
                     gives = spill.to_others.to_numpy()
                     receives = spill.from_others.to_numpy()
@@ -91,7 +94,8 @@ def rolling_connectedness(
                     converged[position] = solved.converged
                 tick()
 
-        thread_map(fill, range(0, len(ends), WINDOWS_PER_CALL))
+        n_calls = max(-(-len(ends) // WINDOWS_PER_CALL), min(len(ends), FEWEST_CALLS))
+        thread_map(fill, np.array_split(np.arange(len(ends)), n_calls))
 
     n_empty = np.isnan(values[:, 0]).sum()
     if n_empty:
@@ -196,17 +200,16 @@ def _likeliest_alpha(starts: list[Start]) -> float:
     return float(min(alphas, key=lambda alpha: sum(start.ridge.evidence_score(alpha).sum() for start in starts)))
 
 
-def _fit_ridge(traits: Traits, alpha: float, design: Design, _: Solved | None) -> Solved:
+def _fit_ridge(traits: Traits, alpha: float, design: Design, _: list[np.ndarray] | None) -> Solved:
     start = Start(design, traits)
     used = start.centre.used + start.ridge.degrees_of_freedom(alpha)
     return Solved(design, [Ridge(alpha)], [start.corrected(start.ridge.coef(alpha))], used=used)
 
 
 def _fit_structures(
-    structures: list[Structure], alphas: np.ndarray, settings: Settings, design: Design, before: Solved | None
+    structures: list[Structure], alphas: np.ndarray, settings: Settings, design: Design, start: list[np.ndarray] | None
 ) -> Solved:
     weighted = with_alphas(_weighted(structures, design, settings), alphas)
-    start = None if before is None else before.parts
     solution = solve(design.loss(), weighted, start=start, tol=settings.tol, max_iter=settings.max_iter)
     return Solved(design, weighted, solution.parts, converged=solution.converged)
 

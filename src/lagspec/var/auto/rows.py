@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from lagspec.scaling import means_and_deviations
 from lagspec.unit_roots import wandering
 from lagspec.var.design import Design, own_matrix
 from lagspec.var.least_squares import fit_own_lags
@@ -120,8 +121,9 @@ def _clipped(design: Design, is_wandering: np.ndarray) -> Design:
     clipped = values.clip(*bounds)
     if np.array_equal(clipped, values):
         return design
-    before = values.std(axis=0)
-    ratio = np.divide(clipped.std(axis=0), before, out=np.ones_like(before), where=before > 0)
+    _, before = means_and_deviations(values)
+    _, after = means_and_deviations(clipped)
+    ratio = np.divide(after, before, out=np.ones(len(before), values.dtype), where=before > 0)
     rescaled = replace(design, values=clipped / ratio, spread=design.spread * ratio)
     return replace(rescaled, unclipped=values / ratio, bounds=bounds / ratio)
 

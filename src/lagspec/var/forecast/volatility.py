@@ -44,11 +44,11 @@ class Volatility:
         """
         errors = errors[-MOST_ROWS:, :: errors.shape[1] // MOST_SERIES + 1]
         is_seen = ~np.isnan(errors)
-        squares = np.minimum(np.square(errors[is_seen]), LARGEST_SQUARE)
+        squares = np.minimum(np.square(errors[is_seen]), LARGEST_SQUARE).astype(np.float32)  # for quicker logarithms
         best = (0.0, 0.0, 0.0)
         least = squares.sum() - LEAST_EVIDENCE
         for memory, pooling in product(MEMORIES, POOLINGS):
-            averages = _averages(errors, memory, pooling)[:-1][is_seen]
+            averages = _averages(errors, memory, pooling)[:-1][is_seen].astype(np.float32)
             for share in SHARES:
                 candidate = 1 - share + share * averages
                 deviance = np.sum(np.log(candidate) + squares / candidate)
@@ -67,6 +67,9 @@ class Volatility:
     def persistence(self) -> float:
         """The share of a departure from the usual variance that is expected to be left one row later."""
         return self.memory + self.share * (1 - self.memory)
+
+
+STEADY = Volatility(0.0, 0.0, 0.0)
 
 
 def _averages(errors: np.ndarray, memory: float, pooling: float) -> np.ndarray:

@@ -41,8 +41,8 @@ PADDING = 2
 UNMIXED = 16
 MIXTURES = 48
 WHITE_LAGS = 2
-# A peak's height is at least this share of the prominence that a closer look finds.
-HEIGHT_PER_PROMINENCE = 0.6
+# A peak's height, and its prominence at the rough frequency, are at least this share of what a closer look finds.
+ROUGH_PROMINENCE = 0.6
 # Of a series' variance. What is left of one that the terms explain exactly is rounding, which must not be magnified.
 ROUNDING = 1e-11
 # A combination of curves with less of their largest square than this is beyond single precision.
@@ -107,17 +107,8 @@ class Evidence:
 
     def has_wave(self, frequency: float, surprise: float) -> bool:
         """Whether a wave is real, at a chance of about exp(−surprise) of saying so of noise, and worthwhile."""
-        wave = waves(self.steps, frequency)
-        others = _less(self._whitened, _basis(wave))
-        offsets = np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
-        beside = frequency + offsets / self.span
-        beside = self._transform(others, beside[(beside > 0.5 / self.span) & (beside < 0.5)])
-        noise = np.mean(np.abs(beside) ** 2, axis=0) + 1e-12
-        prominence = np.abs(self._transform(self._whitened, np.array([frequency]))[0]) ** 2 / noise
-        # Series that move together count as one. The form of the bound is Laurent and Massart's (2000).
-        coherence = max(_coherence(beside / np.sqrt(noise)), self._correlation)
-        bar = _bar(surprise, coherence)
-        return bool(prominence.mean() > bar and self._gains(wave, OWN_LAGS).mean() > bar)
+        prominence, bar = self._prominence(frequency, surprise)
+        return bool(prominence > bar and self._gains(waves(self.steps, frequency), OWN_LAGS).mean() > bar)
 
     def peaks(self) -> tuple[np.ndarray, np.ndarray]:
         """Where the series' mean periodogram stands out, in cycles a step, and how high it is there; highest first."""
@@ -151,9 +142,12 @@ class Evidence:
         tops = peaks + (rise - fall) / (rise + fall) / 2 * (peaks < len(heights) - 1)
         return tops / length, heights[peaks]
 
-    def could_be_wave(self, height: float, surprise: float) -> bool:
-        """Whether a peak of this height has any chance in `has_wave`, which costs far more."""
-        return height > HEIGHT_PER_PROMINENCE * _bar(surprise, self._correlation)
+    def could_be_wave(self, peak: float, height: float, surprise: float) -> bool:
+        """Whether one of the `peaks` has any chance in `has_wave`, and so is worth being `sharpened`."""
+        if height < ROUGH_PROMINENCE * _bar(surprise, self._correlation):
+            return False
+        prominence, bar = self._prominence(peak, surprise)
+        return prominence > ROUGH_PROMINENCE * bar
 
     def sharpened(self, frequency: float) -> float:
         """The frequency near this one that fits best, as a whole period if that fits as well."""
@@ -169,6 +163,18 @@ class Evidence:
         if len(self.values) * (self._misfit(whole) - self._misfit(frequency)) < 9 / np.sqrt(self.values.shape[1]):
             return whole
         return float(frequency)
+
+    def _prominence(self, frequency: float, surprise: float) -> tuple[float, float]:
+        """A wave's power over that beside it, as a mean of the series, and the bar that chance seldom reaches."""
+        others = _less(self._whitened, _basis(waves(self.steps, frequency)))
+        offsets = np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
+        beside = frequency + offsets / self.span
+        beside = self._transform(others, beside[(beside > 0.5 / self.span) & (beside < 0.5)])
+        noise = np.mean(np.abs(beside) ** 2, axis=0) + 1e-12
+        prominence = np.abs(self._transform(self._whitened, np.array([frequency]))[0]) ** 2 / noise
+        # Series that move together count as one. The form of the bound is Laurent and Massart's (2000).
+        coherence = max(_coherence(beside / np.sqrt(noise)), self._correlation)
+        return float(prominence.mean()), _bar(surprise, coherence)
 
     def _misfit(self, frequency: float) -> float:
         """The mean log of the share of each series' variance that a wave leaves."""

@@ -141,8 +141,10 @@ def _next_wave(evidence: Evidence, terms: Terms, finds_periods: bool) -> tuple[f
             if is_near and is_possible and evidence.has_wave(harmonic / period, surprise):
                 return period, harmonic
         is_new = finds_periods and peak * evidence.span >= FEWEST_CYCLES
-        if is_new and evidence.could_be_wave(height, new_surprise) and evidence.has_wave(peak, new_surprise):
-            return float(np.round(1 / evidence.sharpened(peak), 9)), 1
+        if is_new and evidence.could_be_wave(peak, height, new_surprise):
+            frequency = evidence.sharpened(peak)
+            if evidence.has_wave(frequency, new_surprise):
+                return float(np.round(1 / frequency, 9)), 1
     return None
 
 
