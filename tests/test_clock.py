@@ -134,7 +134,7 @@ def test_short_indexes():
 
 def test_the_spacing_in_words():
     assert describe(dates("QS").delete(5)) == "one row every 3 months; breaks where rows are absent: 1"
-    assert describe(sessions(np.arange(9.5, 16))) == "one row every hour; pauses taken as closed times: 39"
+    assert describe(sessions(np.arange(9.5, 16))) == "one row every hour; pauses taken as nights or holidays: 39"
 
 
 def test_two_million_rows_take_little_time():

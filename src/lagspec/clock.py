@@ -142,7 +142,7 @@ def describe(times: pd.Index) -> str:
     n_closed = np.sum(calendar.is_closed)
     n_breaks = _gaps(calendar).sum()
     if n_closed:
-        text += f"; pauses taken as closed times: {n_closed}"
+        text += f"; pauses taken as nights or holidays: {n_closed}"
     if n_breaks:
         text += f"; breaks where rows are absent: {n_breaks}"
     return text

@@ -240,7 +240,7 @@ def plot_power(power: pd.DataFrame, series: Sequence[Any] | None = None) -> Figu
 def _draw_responses(responses: np.ndarray, names: Sequence[Any], title: str) -> tuple[Figure, list[Axes]]:
     n_columns = 4 if len(names) in (7, 8) or len(names) > 9 else 3
     width = 3.4 if len(names) > 1 else 6.4
-    figure, grid = panels(len(names), 2 if len(names) == 4 else n_columns, size=(width, 2.6))
+    figure, grid = panels(len(names), n_columns, size=(width, 2.6))
     for axes, name, response in zip(grid, names, responses.T, strict=True):
         axes.axhline(0, color="0.35", linewidth=0.7)
         axes.plot(response, marker="o" if len(response) <= MOST_MARKED else "", markersize=3, label="fit")

@@ -50,8 +50,8 @@ def panels(
     -------
     The figure, and its axes row by row.
     """
-    n_columns = min(n_columns, n_panels)
     n_rows = ceil(n_panels / n_columns)
+    n_columns = ceil(n_panels / n_rows)  # so that four panels are two and two
     inches = (size[0] * n_columns, size[1] * n_rows)
     figure = plt.figure(figsize=inches, layout="constrained", FigureClass=LabelledFigure)
     grid = figure.subplots(n_rows, n_columns, squeeze=False, **sharing)

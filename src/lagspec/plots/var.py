@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from lagspec.plots.style import MOST_LABELS, label_times, panels, plain, signed_matrix
 
@@ -71,7 +72,8 @@ def plot_tuning(model: VAR) -> Figure:
         best = path.groupby("lags")["score"].min()
         grid[-1].plot(best.index, best, marker="o")
         grid[-1].axvline(model.lags_, color="grey", linestyle=":")
-        grid[-1].set(xlabel="lags (dotted: chosen)", ylabel="best score", xticks=best.index)
+        grid[-1].set(xlabel="lags (dotted: chosen)", ylabel="best score")
+        grid[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
     for axes in grid:
         axes.ticklabel_format(axis="y", useOffset=False)
     return figure

@@ -23,6 +23,7 @@ class ConnectednessResult:
     by_band: list[Connectedness]
     rolling: pd.DataFrame | None
     window: int | None
+    row_name: str
     warnings: list[str]
 
 
@@ -54,4 +55,4 @@ def analyse(
             stage("fitting the rolling windows")
             exog = {"exog": fitted.exog[-1]} if fitted.exog else {}
             rolling = model.rolling_connectedness(fitted.series[-1], window=window, steps=steps, kind=kind, **exog)
-    return ConnectednessResult(model, kind, whole, by_band, rolling, window, notes)
+    return ConnectednessResult(model, kind, whole, by_band, rolling, window, dataset.row_name, notes)

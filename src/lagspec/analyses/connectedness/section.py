@@ -5,6 +5,7 @@ import pandas as pd
 from lagspec.analyses.connectedness.analysis import ConnectednessResult
 from lagspec.analyses.var.shared import attach_model, begin_section
 from lagspec.analyses.words import listed
+from lagspec.checks import counted
 from lagspec.plots.measures import plot_connectedness, plot_rolling_connectedness
 from lagspec.report.section import Section
 from lagspec.report.text import cell_text
@@ -14,8 +15,9 @@ from lagspec.var.measures.spillovers import Connectedness
 def section(result: ConnectednessResult) -> Section:
     """The findings, tables and figures of a result of `analyse`."""
     spill = result.whole
+    horizon = counted(spill.steps, result.row_name)
     introduction = (
-        f"Connectedness is the share of a series' forecast error, {spill.steps} rows ahead, that stems from shocks to "
+        f"Connectedness is the share of a series' forecast error, {horizon} ahead, that stems from shocks to "
         f"the other series (Diebold and Yilmaz 2012). The shocks are {result.kind}. All figures are percentages."
     )
     page = begin_section("Connectedness", introduction, result.model, result.warnings)
@@ -32,7 +34,7 @@ def section(result: ConnectednessResult) -> Section:
     if result.by_band:
         _bands(page, result.by_band)
     if result.rolling is not None:
-        _rolling(page, result.rolling, result.window)
+        _rolling(page, result.rolling, f"{result.window} {result.row_name}s")
     attach_model(page, result.model)
     return page
 
@@ -52,12 +54,12 @@ def _bands(page: Section, by_band: list[Connectedness]) -> None:
     page.figure("bands", plot_connectedness(by_band), "The table of each band (Baruník and Křehlík 2018).", tables)
 
 
-def _rolling(page: Section, rolling: pd.DataFrame, window: int | None) -> None:
+def _rolling(page: Section, rolling: pd.DataFrame, window: str) -> None:
     page.heading("Over time")
     total = rolling["total"].dropna()
     page.finding(
-        f"In windows of {window} rows, the total runs from {total.min():.1f}% to {total.max():.1f}%. "
+        f"In windows of {window}, the total runs from {total.min():.1f}% to {total.max():.1f}%. "
         f"It peaks in the window that ends at {cell_text(total.idxmax())}."
     )
-    caption = f"Connectedness in windows of {window} rows, each dated by its last row."
+    caption = f"Connectedness in windows of {window}, each dated by its last row."
     page.figure("rolling", plot_rolling_connectedness(rolling), caption, rolling)

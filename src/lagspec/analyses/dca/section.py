@@ -63,7 +63,7 @@ def _findings(page: Section, result: DcaResult) -> None:
         )
     caption = (
         "The share of variance explained in the last fifth of the data, by fits to the rest. The mean scores 0. "
-        "The numbers of components, series and lags are those reported above, which were chosen on all the data."
+        "The numbers of components, series and lags were chosen on all the data."
     )
     page.table("held_out", result.held_out, caption)
 

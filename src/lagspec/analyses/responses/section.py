@@ -66,10 +66,14 @@ def _in_words(shock: str, rows: pd.DataFrame, result: ResponsesResult) -> str:
         return f"{opening} Where the other series that are drawn move the most, their {level:.0%} bands include zero."
     parts = [
         f"{row.Index} {'rises' if row.response > 0 else 'falls'} by {_amount(abs(row.response), row.unit)} "
-        f"after {counted(row.step, result.row_name)}"
+        f"{_delay(row.step, result.row_name)}"
         for row in clear.itertuples()
     ]
     return f"{opening} At their peaks, {listed(parts)}; these {level:.0%} bands leave out zero."
+
+
+def _delay(step: int, row_name: str) -> str:
+    return f"after {counted(step, row_name)}" if step else "at once"
 
 
 def _unit_in_words(unit: str) -> str:

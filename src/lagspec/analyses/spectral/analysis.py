@@ -49,6 +49,7 @@ class SpectralResult:
     band: tuple[float, float]
     links: list[Links]
     is_eeg: bool
+    row_name: str
     warnings: list[str]
 
 
@@ -92,7 +93,7 @@ def analyse(
             links = [_links(model.spectral(measure, frequencies, rate), limits, series) for measure in measures]
     observed = _welch(fitted.series, rate).loc[frequencies[0] : frequencies[-1]]
     is_eeg = dataset.sampling_rate is not None and dataset.coordinates is None  # only these and images state a rate
-    return SpectralResult(model, rate, power, observed, peaks, limits, links, is_eeg, notes)
+    return SpectralResult(model, rate, power, observed, peaks, limits, links, is_eeg, dataset.row_name, notes)
 
 
 def _peaks(power: pd.DataFrame) -> list[float]:

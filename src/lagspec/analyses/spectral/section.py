@@ -37,25 +37,27 @@ def section(result: SpectralResult) -> Section:
 
 def _power(page: Section, result: SpectralResult) -> None:
     page.heading("Power")
+    opening = "The"
+    if result.power.median(axis=1).argmax() == 0:
+        opening = "The slowest changes have the most power. Beside them, the"
     if result.peaks:
         strongest = result.power.loc[result.peaks[0]].nlargest(NAMED_SERIES).index
         peaks = listed(_frequency_in_words(peak, result) for peak in result.peaks[:NAMED_PEAKS])
         page.finding(
-            f"The median spectrum peaks at {peaks}. The most prominent peak is largest in {listed(strongest)}."
+            f"{opening} median spectrum peaks at {peaks}. The most prominent peak is largest in {listed(strongest)}."
         )
     else:
-        page.finding("The median spectrum has no peak: the series share no rhythm.")
+        page.finding(f"{opening} median spectrum has no peak: the series share no rhythm.")
     figure = plot_power(result.power)
     axes = figure.axes[0]
     if result.sampling_rate != 1:
         axes.set_ylabel("spectral density (squared units per Hz)")
     observed = result.welch.median(axis=1)
-    (line,) = axes.plot(observed.where(observed > 0), "k:", linewidth=1.2)
-    axes.add_artist(axes.get_legend() or axes.legend())  # so that the second legend does not replace it
-    axes.legend([line], ["median of Welch's estimates"], frameon=False, fontsize=9, loc="lower left")
+    axes.plot(observed.where(observed > 0), "k:", linewidth=1.2)
+    unit = "its unit (for EEG, the volt)" if result.is_eeg else "its unit"
     caption = (
-        "Each series' spectral density, in the square of its unit (for EEG, the volt). The dotted line is "
-        "Welch's estimate, which uses no model: if the model misses its peaks, give var more lags."
+        f"Each series' spectral density, in the square of {unit}. The dotted line is the median of Welch's "
+        "estimates, which use no model. If the model misses that line's peaks, raise var.lags in the config."
     )
     page.figure("power", figure, caption, result.power)
     page.table("welch", result.welch, "Welch's estimate for each series.", shown=0)
@@ -99,7 +101,7 @@ def _unit(result: SpectralResult) -> str:
 def _frequency_in_words(frequency: float, result: SpectralResult) -> str:
     text = f"{frequency:.3g} {_unit(result)}"
     if result.sampling_rate == 1:
-        return f"{text} (a cycle of {1 / frequency:.3g} rows)"
+        return f"{text} (a cycle of {1 / frequency:.3g} {result.row_name}s)"
     for rhythm, (low, high) in RHYTHMS.items():
         if result.is_eeg and low <= frequency < high:
             return f"{text} (in the {rhythm} band)"

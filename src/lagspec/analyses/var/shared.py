@@ -46,7 +46,7 @@ def show_edges(page: Section, edges: pd.DataFrame | str, fdr: float, noun: str) 
         surest = pairs_in_words(surest_pairs(edges), "→" if is_directed else "–")
         page.finding(f"The tests find {counted(len(edges), noun)} {rate}. The surest: {surest}.{meaning}")
     page.text(
-        f"{len(edges):,} of {edges.attrs['n_tests']:,} tests pass. "
+        f"Of {counted(edges.attrs['n_tests'], 'test')}, {len(edges) or 'none'} passed. "
         f"On average, at most {fdr:.0%} of those that pass are expected to be false."
     )
     if "lags" in edges.attrs:
