@@ -256,6 +256,10 @@ def test_instantaneous_links_find_the_networks_of_netsim(reference):
     assert np.mean(areas) >= 0.88
 
 
+def test_constant_series_have_no_links():
+    assert VAR(lags=2).fit(np.ones((100, 3))).instantaneous_network(1).empty
+
+
 def test_a_group_s_edge_has_its_direction_and_the_weight_of_pooled_least_squares(rng):
     subjects = [sample_var(A_DRIVES_B, 200, rng) for _ in range(12)]
     scaled = np.array([(subject - subject.mean(axis=0)) / subject.std(axis=0) for subject in subjects])

@@ -14,7 +14,7 @@ def at_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def column_blocks(values: np.ndarray) -> list[slice]:
-    """The columns, a few at a time."""
+    """The columns, a few at a time. There is one block even if there is no column."""
     n_rows, n_columns = values.shape
     width = BLOCK_VALUES // max(n_rows, 1) + 1
-    return [slice(first, first + width) for first in range(0, n_columns, width)]
+    return [slice(first, first + width) for first in range(0, max(n_columns, 1), width)]

@@ -89,5 +89,5 @@ def overlaps(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         of_right = of_left if right is left else transformed(right[:, columns], length)
         return (of_left * of_right.conj()).real.sum(axis=0, dtype=float)
 
-    products = sum(thread_map(products_of, column_blocks(left)), np.zeros(length // 2 + 1))
+    products = np.sum(thread_map(products_of, column_blocks(left)), axis=0)
     return fft.irfft(products, length)[1 : memory + 1]

@@ -1,5 +1,6 @@
 """The regression behind a network. It owes nothing to the fit that forecasts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -104,9 +105,9 @@ class Regression:
     reach: int
 
     def __post_init__(self) -> None:
-        # The peak, as measured, in arrays the size of the Gram matrix, of the coefficients and of the predictors.
+        # The peak, as measured, in arrays the size of the Gram matrix, the coefficients, the predictors and the series.
         n_series, n_predictors = self.design.shape
-        n_values = n_predictors * (4.0 * n_predictors + 14 * n_series + 8 * self.n_rows)
+        n_values = n_predictors * (4.0 * n_predictors + 14 * n_series + 8 * self.n_rows) + 6 * n_series * self.n_rows
         require_memory(8 * n_values, f"A network of {n_series} series")
 
     def with_reach(self, reach: int) -> "Regression":
@@ -135,8 +136,10 @@ class Regression:
     def tested_predictors(self) -> np.ndarray:
         """The lags up to the reach side by side, less the nuisance. The search for the lags never forms them."""
         predictors = np.empty((self.n_rows, self.n_tested), order="F")
-        for lag, block in enumerate(np.hsplit(predictors, self.reach), 1):
-            block[...] = self.nuisance.removed_from(self.lagged(lag))
+        first = 0
+        for block in self._lag_blocks(self.reach):
+            predictors[:, first : first + block.shape[1]] = self.nuisance.removed_from(block)
+            first += block.shape[1]
         return predictors
 
     @cached_property
@@ -167,7 +170,7 @@ class Regression:
         nuisance = self.nuisance
         # The design's own products are the quick ones, as they are shared between lags.
         plain = replace(design, missing=None, deterministic=design.deterministic[:, :0]).loss()
-        taken = np.hstack([nuisance.coordinates(self.lagged(lag)) for lag in range(1, design.lags + 1)])
+        taken = np.hstack([nuisance.coordinates(block) for block in self._lag_blocks(design.lags)])
         now = self.lagged(0)
         targets = nuisance.removed_from(now)
         gram = plain.gram - taken.T @ taken / self.n_rows
@@ -243,6 +246,12 @@ class Regression:
         noise = fit.residuals.T @ fit.residuals * np.outer(scale, scale)
         # No shock passes into the next recording.
         return lost_products(fit.coef, noise, overlaps[: self.nuisance.lengths.max()])
+
+    def _lag_blocks(self, lags: int) -> Iterator[np.ndarray]:
+        """The first lags side by side, in blocks about as wide as the nuisance, which is read once for each."""
+        step = self.nuisance.known.shape[1] // self.design.n_series + 1
+        for first in range(1, lags + 1, step):
+            yield np.vstack([self.lagged(lag).T for lag in range(first, min(first + step, lags + 1))]).T
 
     def _masked(self, errors: np.ndarray) -> np.ndarray:
         """The same array, once it has been set to zero where the targets are missing."""
