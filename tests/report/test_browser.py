@@ -48,6 +48,7 @@ def address(tmp_path_factory):
     section.finding(NAMES[4])
     section.finding(f"{ARABIC} → {HEBREW}, {ARABIC} (+13)")
     section.text("Beware.", warning=True)
+    section.details("Details of the fit", ["Two lags", NAMES[4]])
     section.view(
         "Forecast", {"observed": past, "forecast": future}, band=(future - 1, future + 1), notes={HOSTILE: HOSTILE}
     )
@@ -84,6 +85,12 @@ def test_any_series_is_found_and_drawn(page):
     assert (page.locator("#charts .line").count(), page.locator("#charts .band").count()) == (2, 1)
     page.fill("#search", "no such name")
     assert (page.inner_text("#count"), page.locator("#charts svg").count()) == ("0 of 1000 series", 0)
+
+
+def test_details_stay_folded_until_they_are_opened(page):
+    assert not page.get_by_text("Two lags").is_visible()
+    page.get_by_text("Details of the fit").click()
+    assert page.get_by_text("Two lags").is_visible()
 
 
 def test_a_thinned_line_keeps_its_gap_and_its_spike(page):

@@ -27,6 +27,14 @@ def test_connectedness_does_not_count_chance(noise):
     assert model.connectedness().total == pytest.approx(process.connectedness().total, abs=7)
 
 
+@pytest.mark.parametrize("lags", [1, 4])
+def test_chance_raises_the_total_of_least_squares_as_the_manual_says(lags):
+    samples = (VARProcess(own_lag * np.eye(20)).simulate(4000, random_state=0) for own_lag in (0, 0.9))
+    white, persistent = (VAR(None, lags).fit(series).connectedness().total for series in samples)
+    assert white == pytest.approx(100 * (lags + 1) * 20 / 4000, rel=0.25)
+    assert persistent > white
+
+
 def test_spillovers_stay_inside_their_blocks():
     model = VAR().fit(truth("blocks").simulate(N_TIMES, random_state=1))
     outside = model.connectedness().table.to_numpy() * (SHARED["blocks"] == 0)
