@@ -1,5 +1,6 @@
 import tracemalloc
 import warnings
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from lagspec import LowRank, RobustPCA, Sparse
-from lagspec.benchmarks.calibration.recovery import RECOVERABLE, TOO_HARD, Design, recover
+from lagspec.benchmarks.calibration.recovery import RECOVERABLE, TOO_HARD, Design, _sparse_factors, recover
 from lagspec.papers.var.models import relative_error
 from lagspec.robust.medians import sample
 
@@ -204,6 +205,56 @@ def test_a_low_rank_part_that_is_itself_sparse_is_not_silently_taken_for_outlier
     assert fit.converged_ == (relative_error(fit.low_rank_, left @ right.T) < 1e-5)
 
 
+@pytest.mark.parametrize("seed", [3, 4, 13, 14])
+def test_a_single_trapped_row_or_column_is_freed(seed):
+    """The sweeps trap one with each of these seeds, and its outliers are too few to stand out by their number."""
+    design = Design((300, 200), 3, 0.05, reshape=partial(_sparse_factors, zeros=0.9))
+    assert recover(design, np.random.default_rng([1, seed]))["recovery"] == 1
+
+
+def test_a_narrow_matrix_that_fills_the_usual_room_gets_more():
+    design = Design((2000, 12), 6, missing=0.001)
+    assert all(recover(design, np.random.default_rng([1, seed]))["recovery"] for seed in range(8))
+
+
+@pytest.mark.parametrize(("shape", "rank"), [((200, 200), 130), ((100, 1000), 70)])
+def test_an_exact_matrix_of_high_rank_does_not_pass_as_noisy(shape, rank, rng):
+    truth = Design(shape, rank).draw(rng)[0]
+    fit = RobustPCA().fit(truth)
+    assert (fit.rank_, fit.noise_, fit.converged_) == (rank, 0, True)
+    assert relative_error(fit.low_rank_, truth) < 1e-10
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_outliers_or_repeated_rows_do_not_pass_for_a_high_rank(rng):
+    spiked = Design((200, 200), 130).draw(rng)[0]
+    spiked[3, 4] += 500
+    repeated = np.repeat(rng.standard_normal((100, 400)), 2, axis=0)[:, :140]
+    assert RobustPCA().fit(spiked).sparse_[3, 4] > 400
+    assert RobustPCA().fit(repeated).noise_ > 0
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_gaps_in_four_noisy_columns_are_filled_nearly_as_by_the_true_model(rng):
+    loadings = np.array([1.0, -0.8, 1.2, 0.7])
+    clean = np.outer(rng.standard_normal(4000), loadings) + rng.standard_normal((4000, 4))
+    is_hidden = rng.random(clean.shape) < 0.15
+    is_hidden[is_hidden.all(axis=1)] = False
+    is_error = rng.random(clean.shape) < 0.03
+    fit = RobustPCA().fit(np.where(is_hidden, np.nan, clean + is_error * rng.choice([-10, 10], clean.shape)))
+    is_sound = ~is_hidden & ~is_error
+    expected = np.outer((clean * is_sound) @ loadings / (1 + is_sound @ loadings**2), loadings)
+    assert np.linalg.norm((fit.low_rank_ - clean)[is_hidden]) < 1.05 * np.linalg.norm((expected - clean)[is_hidden])
+    assert (fit.sparse_[is_error & ~is_hidden] != 0).mean() > 0.9
+
+
+def test_a_huge_row_of_a_narrow_noisy_matrix_is_not_taken_for_outliers(rng):
+    truth = np.outer(rng.standard_normal(1000), rng.uniform(0.5, 2, 6))
+    truth[0] *= 300 / truth[0, 0]
+    fit = RobustPCA().fit(truth + 0.1 * rng.standard_normal(truth.shape))
+    assert_allclose(fit.low_rank_[0], truth[0], rtol=0.02)
+
+
 @pytest.mark.parametrize("n_columns", [12, 100])
 def test_components_that_fade_into_the_noise_converge_without_a_gap(n_columns, rng):
     loadings = rng.standard_normal((n_columns, n_columns)) / np.arange(1, n_columns + 1)[:, None]
@@ -248,5 +299,6 @@ def test_a_large_matrix_of_ever_weaker_patterns_keeps_only_those_that_matter(rng
     )
     split = RobustPCA().fit(truth)
     assert split.rank_ < 150
+    assert split.gap_ < 3
     left_out = np.square(strengths[split.rank_ :]).sum() / np.square(strengths).sum()
     assert np.square(truth - split.low_rank_).sum() / np.square(truth).sum() == pytest.approx(left_out, rel=0.25)

@@ -100,8 +100,8 @@ class Fit:
         Whether most are far from that.
     has_settled : bool
         False if the run had no sweeps left, or gave up while far from exact.
-    omits_weak : bool
-        Whether it left out components that pass the noise, as each explains too little.
+    omitted : float
+        The largest singular value that passes the noise but was left out, as it explains too little. Otherwise zero.
     """
 
     factors: Factors
@@ -109,7 +109,7 @@ class Fit:
     is_exact: bool
     is_noisy: bool
     has_settled: bool
-    omits_weak: bool = False
+    omitted: float = 0.0
 
 
 class Budget:
@@ -155,8 +155,8 @@ def alternate(residuals: Residuals, factors: Factors, plan: Plan, budget: Budget
         if has_settled or gives_up or not budget.take():
             is_noisy = run.distance > EXACT_MARGIN
             has_settled = has_settled or (gives_up and not is_noisy)
-            omits_weak = is_noisy and run.search.strongest_left > run.noise_edge
-            return Fit(run.factors, residuals.scales, is_exact, is_noisy, has_settled, omits_weak)
+            omitted = run.omitted if is_noisy else 0.0
+            return Fit(run.factors, residuals.scales, is_exact, is_noisy, has_settled, omitted)
         run.sweep()
 
 
@@ -165,8 +165,8 @@ class _Run:
 
     `level` is the scale that the run has reached, and `before` the scales of a sweep earlier. `distance` is the median
     column's scale over its goal, which is 1 once the goal is met. `move` is the last sweep's change of the fit, in
-    standard errors for each parameter; it is not measured while the scale falls fast. `n_steady` counts the sweeps
-    since the rank changed, and `n_idle` those since the level or the rank set a record.
+    standard errors for each parameter; it is not measured while the scale falls fast or the rank changes. `n_steady`
+    counts the sweeps since the rank changed, and `n_idle` those since the level or the rank set a record.
     """
 
     def __init__(self, residuals: Residuals, factors: Factors, plan: Plan) -> None:
@@ -176,8 +176,9 @@ class _Run:
         self.factors_before: Factors | None = None
         self.plan = plan
         self.most_components = min(problem.most_components(plan.largest_share), plan.most_components)
-        self.search = Search(problem.matrix.shape, plan.likely_rank)
         self.needs_own_grams = problem.observed_share < MOSTLY_OBSERVED
+        # Large gaps give each component echoes, which a bold search would take for further ones.
+        self.search = Search(problem.matrix.shape, plan.likely_rank, plan.is_start and not self.needs_own_grams)
         self.least_scales = np.atleast_1d(plan.first_scales)
         self.is_annealing = bool(self.least_scales.any())
         self.least_goal = float(problem.goals.min())
@@ -187,7 +188,7 @@ class _Run:
         self.best_level = np.inf
         self.most_reached = 0
         self.level_at_drop = np.inf
-        self.noise_edge = np.inf
+        self.omitted = 0.0
         self.move = np.inf
         self.n_steady = 0
         self.n_idle = 0
@@ -219,6 +220,9 @@ class _Run:
 
     def is_still(self) -> bool:
         scales = self.residuals.scales
+        if self.omitted and not self.is_annealing and scales.typical > PROGRESS * self.before.typical:
+            # Weak components would creep in for dozens of sweeps. A sweep is held to the share that they are held to.
+            return self.move**2 * self.factors.n_parameters < LEAST_SHARE * self.residuals.values.size
         still_move = STILL_MOVE * max(self.n_idle / IDLE_SWEEPS, 1)
         if self.is_annealing or self.n_steady < STEADY_SWEEPS or self.move > still_move:
             return False
@@ -253,9 +257,9 @@ class _Run:
         self.factors = step_columns(self.residuals, self.factors, self._has_own_grams(n_rows), before)
         earlier_move = self.move
         self.move = np.inf
-        if not is_closing_in:
+        if not is_closing_in and (self.n_steady or self.is_annealing or self.omitted):
             self.move = move_between(self.factors_before, self.factors, self.residuals)
-        if self.n_steady >= STEADY_SWEEPS and (self._is_slow(earlier_move) or self._leaves_some_behind()):
+        if self.n_steady >= STEADY_SWEEPS and self._is_slow(earlier_move):
             self.needs_own_grams = True
 
     def _has_own_grams(self, n_entries: int) -> bool:
@@ -280,14 +284,6 @@ class _Run:
             return False
         return self.move * _least(self.residuals.scales) > SLOW * earlier_move * _least(self.before)
 
-    def _leaves_some_behind(self) -> bool:
-        """Whether most columns have met their goals, while the worst row or column closes in too slowly."""
-        scales = self.residuals.scales
-        before = self.before
-        if self.distance > 1:
-            return False
-        return bool(scales.rows.max() * scales.columns.max() > SLOW * before.rows.max() * before.columns.max())
-
     def _choose_components(self) -> None:
         """Drop the components that have faded into the noise, or else add those that stand out of the residuals."""
         residuals = self.residuals
@@ -300,15 +296,15 @@ class _Run:
         if self.level <= self.least_goal:
             # The scales are held at the goals, and what is small beside those does not count.
             edge = max(edge, noise_edge(residuals.row_weights, residuals.column_weights))
-        self.noise_edge = edge
-        edge = max(edge, float(LEAST_SHARE * row_energies.sum()) ** 0.5)
-        n_kept = int(np.count_nonzero(values > FADED * edge))
+        least_value = max(edge, float(LEAST_SHARE * row_energies.sum()) ** 0.5)
+        n_kept = int(np.count_nonzero(values > FADED * least_value))
         room = self.most_components - n_kept
         if n_kept < len(values):
             self.factors = self.factors.leading(n_kept)
             self.level_at_drop = self.level
         elif room > 0 and self.level < PROGRESS * self.level_at_drop:
-            self.factors = self.search.extend(self.factors, residuals, (left, right), edge, room)
+            self.factors = self.search.extend(self.factors, residuals, (left, right), least_value, room)
+            self.omitted = self.search.strongest_left if self.search.strongest_left > edge else 0.0
 
 
 def _least(scales: Scales) -> float:

@@ -6,7 +6,7 @@ The method is least trimmed squares, by the concentration steps of Rousseeuw and
 import numpy as np
 from scipy.stats import mode
 
-from lagspec.robust.regression import exact_steps, orthonormal
+from lagspec.robust.regression import exact_steps, gram_root
 
 # Any few entries can be fitted. A row is trusted when this share of its other entries agree with them, and no fewer
 # than so many.
@@ -50,7 +50,8 @@ def find_consensus(
     is_stuck = (raw == commonest.mode[:, None]) & (commonest.count > n_needed / 2)[:, None]
     usable = (targets == targets) & ~is_stuck
     targets = np.where(usable, targets, 0)
-    basis, root = orthonormal(predictors)
+    root, inverse_root = gram_root(predictors)
+    basis = predictors @ inverse_root
 
     rng = np.random.default_rng(0)
     coefs = coefs.copy()
@@ -72,7 +73,7 @@ def find_consensus(
         if succeeded.any():
             for _ in range(N_REFINEMENTS):
                 trial = _refit(targets[rows], basis, trial, agrees)
-            coefs[rows[succeeded]] = np.linalg.solve(root, trial[succeeded].T).T
+            coefs[rows[succeeded]] = trial[succeeded] @ inverse_root.T
             found[rows[succeeded]] = True
     return coefs, found
 
@@ -86,4 +87,4 @@ def _smallest(sizes: np.ndarray, usable: np.ndarray, counts: np.ndarray) -> np.n
 
 def _refit(targets: np.ndarray, basis: np.ndarray, coefs: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     residuals = np.where(chosen, targets - coefs @ basis.T, 0)
-    return coefs + exact_steps(residuals @ basis, chosen.astype(float), basis)
+    return coefs + exact_steps(basis.T @ residuals.T, chosen.T.astype(float), basis.T).T

@@ -55,7 +55,7 @@ class RobustPCA(BaseEstimator):
     noise_ : float
         The standard deviation of the dense noise that belongs to neither part, in the median column.
     gap_ : float
-        The weakest component's singular value over the largest that the noise has. Under about 3, as in most real
+        The weakest component's singular value over the largest of what is left. Under about 3, as in most real
         panels, the components fade into the noise, and `rank_` is no property of the data. It is infinite without
         noise, zero without components, and NaN with a `structure`.
     converged_ : bool

@@ -4,19 +4,19 @@ from functools import lru_cache
 
 import numpy as np
 
-from lagspec.kernels import kernel
+from lagspec.kernels import kernel, subkernel
 
 # In a sample of this size, outliers that fill 35% of a row are a majority once in a million rows.
 SAMPLE_SIZE = 256
 # A row with fewer observed entries than this in the sample is read whole.
 LEAST_SAMPLED = 64
-# Quantiles are found for so many columns at a time, whose samples stay in the cache.
-TILE_WIDTH = 512
 # The upper half of a positive float32, read as an integer, is a key that has the number's order and its value to 1%.
 KEY_BITS = 16
 NAN_KEY = 0x7FC0
 # The keys that the widest processors compare at once
 VECTOR_WIDTH = 32
+# Quantiles are found for at most so many vectors of columns at a time, whose samples stay in the cache.
+TILE_VECTORS = 16
 # The median absolute value of Gaussian noise, in standard deviations.
 GAUSSIAN_MEDIAN = 0.6745
 GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -101,59 +101,70 @@ def column_quantiles(
 
     Returns
     -------
-    ndarray of shape (n_columns,)
+    ndarray of float32, of shape (n_columns,)
     """
-    quantiles, counts = _bisect(values, divisors, sampled, levels)
-    if len(sampled) > LEAST_SAMPLED and counts.min() < LEAST_SAMPLED:
+    n_columns = len(levels)
+    n_vectors = -(-n_columns // VECTOR_WIDTH)
+    n_tiles = -(-n_vectors // TILE_VECTORS)
+    width = -(-n_vectors // n_tiles) * VECTOR_WIDTH
+    keys = np.empty((len(sampled), width), np.int16)
+    quantiles = np.empty(n_columns, np.float32)
+    least_count = len(sampled)
+    for first in range(0, n_columns, width):
+        _set_keys(values, divisors, sampled, first, keys)
+        least_count = min(_bisect(keys, levels, first, quantiles), least_count)
+    if least_count < LEAST_SAMPLED < len(sampled):
+        counts = np.count_nonzero(~np.isnan(values[sampled]), axis=0)
         thin = np.flatnonzero(counts < np.minimum(n_observed, LEAST_SAMPLED))
         quantiles[thin] = size_quantiles(values.T[thin] / divisors.astype(np.float32), levels[thin])
     return quantiles
 
 
 @kernel
-def _bisect(
-    values: np.ndarray, divisors: np.ndarray, rows: np.ndarray, levels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The quantiles, and the entries that are not NaN. Each bit is settled by counting, which beats a sort."""
-    quantiles = np.empty(values.shape[1])
-    n_sampled = np.empty(values.shape[1], np.int16)
-    for first in range(0, values.shape[1], TILE_WIDTH):
-        width = min(TILE_WIDTH, values.shape[1] - first)
-        keys = _keys(values, divisors, rows, first, width)
-        counts = np.empty(keys.shape[1], np.int16)
-        _count_below(keys, np.full(len(counts), NAN_KEY, np.int16), counts)
-        positions = np.zeros(len(counts), np.int16)
-        for j in range(width):
-            positions[j] = min(levels[first + j] * counts[j], counts[j] - 1)
-            n_sampled[first + j] = counts[j]
-        found = np.zeros(len(counts), np.int16)
-        for bit in range(KEY_BITS - 2, -1, -1):
-            step = np.int16(1 << bit)
-            for j in range(len(found)):
-                found[j] += step
-            _count_below(keys, found, counts)
-            for j in range(len(found)):
-                found[j] -= step * (counts[j] > positions[j])
-        for j in range(width):
-            quantiles[first + j] = np.int32(found[j] << KEY_BITS).view(np.float32)
-    return quantiles, n_sampled
-
-
-@kernel
-def _keys(values: np.ndarray, divisors: np.ndarray, rows: np.ndarray, first: int, width: int) -> np.ndarray:
-    """The keys of the scaled sizes in some rows and a run of columns, padded with zeros to whole vectors."""
-    keys = np.zeros((len(rows), -(-width // VECTOR_WIDTH) * VECTOR_WIDTH), np.int16)
+def _set_keys(values: np.ndarray, divisors: np.ndarray, rows: np.ndarray, first: int, keys: np.ndarray) -> None:
+    """Fill `keys` with those of the scaled sizes in some rows, from column `first` on, as far as there are any."""
     for i in range(len(rows)):
         row = values[rows[i], first:]
         factor = np.float32(1 / divisors[rows[i]])
-        for j in range(width):
+        for j in range(min(len(row), keys.shape[1])):
             keys[i, j] = np.float32(abs(row[j] * factor)).view(np.int32) >> KEY_BITS
-    return keys
 
 
 @kernel
+def _bisect(keys: np.ndarray, levels: np.ndarray, first: int, quantiles: np.ndarray) -> int:
+    """Set the quantiles from column `first` on, and return the fewest entries that any has.
+
+    Each bit is settled by counting, which beats a sort.
+    """
+    work = np.empty((3, keys.shape[1]), np.int16)
+    found = work[0]
+    counts = work[1]
+    positions = work[2]
+    width = min(len(found), len(levels) - first)
+    for j in range(len(found)):
+        found[j] = NAN_KEY
+    _count_below(keys, found, counts)
+    least_count = len(keys)
+    for j in range(width):
+        positions[j] = min(levels[first + j] * counts[j], counts[j] - 1)
+        least_count = min(counts[j], least_count)
+        found[j] = 0
+    for bit in range(KEY_BITS - 2, -1, -1):
+        step = np.int16(1 << bit)
+        for j in range(len(found)):
+            found[j] += step
+        _count_below(keys, found, counts)
+        for j in range(len(found)):
+            found[j] -= step * (counts[j] > positions[j])
+    for j in range(width):
+        quantiles[first + j] = np.int32(found[j] << KEY_BITS).view(np.float32)
+    return least_count
+
+
+@subkernel
 def _count_below(keys: np.ndarray, bounds: np.ndarray, counts: np.ndarray) -> None:
-    counts.fill(0)
+    for j in range(len(bounds)):
+        counts[j] = 0
     # Eight rows at a time keep each count in a register, which halves the time.
     n_grouped = len(keys) - len(keys) % 8
     for first in range(0, n_grouped, 8):

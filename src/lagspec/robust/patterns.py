@@ -6,6 +6,7 @@ from lagspec.kernels import kernel
 from lagspec.robust.components import noise_edge
 from lagspec.robust.medians import middle, sample
 from lagspec.robust.problem import take
+from lagspec.robust.regression import gram_root
 
 # So many steps of the power method find a pattern that is a fifth stronger than chance would give.
 POWER_STEPS = 5
@@ -30,7 +31,8 @@ def has_pattern(residuals: np.ndarray, row_scales: np.ndarray, cuts: np.ndarray)
     rows = sample(len(row_scales))
     columns = sample(len(cuts))
     values = take(residuals, rows, columns)
-    signs = _signs(values, row_scales[rows].astype(values.dtype), cuts[columns].astype(values.dtype))
+    signs = np.empty(values.shape, np.float32)
+    set_signs(values, row_scales[rows], cuts[columns].astype(values.dtype), signs)
     # Outliers of one sign raise every column's mean, which is no reason to trust them.
     signs -= np.full(len(rows), 1 / len(rows), np.float32) @ signs
     row_energies = np.vecdot(signs, signs)
@@ -42,18 +44,26 @@ def has_pattern(residuals: np.ndarray, row_scales: np.ndarray, cuts: np.ndarray)
     return bool(np.linalg.norm(vector) > noise_edge(row_energies, column_energies) ** 2)
 
 
-def with_excess(n_outliers: np.ndarray, n_observed: np.ndarray) -> np.ndarray:
-    """The positions of the rows, or columns, that have more outliers than the median's share would give by chance."""
+def has_excess(n_outliers: np.ndarray, n_observed: np.ndarray) -> bool:
+    """Whether any row, or column, has more outliers than the median's share would give by chance."""
     expected = middle(n_outliers / n_observed) * n_observed
     # The square root of a Poisson count has a standard deviation of a half.
-    return np.flatnonzero(np.sqrt(n_outliers) > np.sqrt(expected) + EXCESS / 2)
+    return bool((np.sqrt(n_outliers) > np.sqrt(expected) + EXCESS / 2).any())
+
+
+def aligned(signs: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The positions of the columns of `signs` in which each of the `vectors` explains over one outlier, on average."""
+    # Outliers of one sign follow the vectors' means, which is no reason to trust them.
+    centred = vectors - vectors.mean(axis=0)
+    basis = (centred @ gram_root(centred)[1]).astype(np.float32)
+    return np.flatnonzero(np.square(basis.T @ signs).mean(axis=0) > 1)
 
 
 @kernel
-def _signs(residuals: np.ndarray, row_scales: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    signs = np.empty(residuals.shape, np.float32)
+def set_signs(residuals: np.ndarray, row_scales: np.ndarray, cuts: np.ndarray, signs: np.ndarray) -> None:
+    """Set `signs` to those of the residuals beyond row_scales[i] * cuts[j], and to zero elsewhere."""
     for i in range(len(row_scales)):
+        row_scale = np.float32(row_scales[i])
         for j in range(len(cuts)):
-            cut = row_scales[i] * cuts[j]
+            cut = row_scale * cuts[j]
             signs[i, j] = np.float32(residuals[i, j] > cut) - np.float32(residuals[i, j] < -cut)
-    return signs

@@ -160,15 +160,16 @@ def _locate(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.
     """Each column's median, the spread of the entries that differ from it, whether those are most, and its count."""
     columns = np.array(matrix.T, np.result_type(matrix, np.float32), order="C")
     columns.sort(axis=1)
-    return _locate_sorted(columns)
+    centres, units = np.zeros((2, len(columns)), columns.dtype)
+    ties, counts = np.zeros((2, len(columns)), int)
+    _locate_sorted(columns, centres, units, ties, counts)
+    return centres, units, (2 * ties <= counts) & (counts > 0), counts
 
 
 @kernel
-def _locate_sorted(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    centres = np.zeros(len(columns), columns.dtype)
-    units = np.zeros(len(columns), columns.dtype)
-    varies = np.zeros(len(columns), np.bool_)
-    counts = np.zeros(len(columns), np.int64)
+def _locate_sorted(
+    columns: np.ndarray, centres: np.ndarray, units: np.ndarray, ties: np.ndarray, counts: np.ndarray
+) -> None:
     for j in range(len(columns)):
         column = columns[j]
         count = len(column)
@@ -193,9 +194,8 @@ def _locate_sorted(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
                 last = trial
         centres[j] = centre
         units[j] = max(centre - column[first], column[first + span] - centre) / GAUSSIAN_MEDIAN
-        varies[j] = 2 * n_tied <= count
+        ties[j] = n_tied
         counts[j] = count
-    return centres, units, varies, counts
 
 
 @kernel
@@ -243,4 +243,4 @@ def _survey(matrix: np.ndarray, centres: np.ndarray, bounds: np.ndarray) -> tupl
             column_counts[j] += is_observed
         n_within[i] = within
         row_counts[i] = observed
-    return n_within, row_counts, column_counts.astype(np.int64)
+    return n_within, row_counts, column_counts

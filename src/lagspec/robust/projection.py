@@ -1,47 +1,23 @@
 """Robust regression of many columns on the same predictors, each at a scale that follows its own residuals."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from lagspec.kernels import kernel
 from lagspec.robust.medians import GAUSSIAN_MEDIAN, column_quantiles, sample
 from lagspec.robust.problem import count_observed
-from lagspec.robust.regression import LEAST_MEAN_WEIGHT, exact_steps, heavy_ball, orthonormal
+from lagspec.robust.regression import LEAST_MEAN_WEIGHT, exact_steps, gram_root, heavy_ball
 from lagspec.robust.residuals import CUT, weigh
 
 # Where outliers are 35% of a column, a step takes a third off its scale. So many steps then reach any tolerance.
 MOST_STEPS = 40
 # A column is still when a step moves each of its coefficients by this many standard errors, on average.
 STILL_STEP = 0.3
-# A step is expected to shrink the scale as the one before did, but to no less than this share.
-LEAST_SHRINKAGE = 0.15
-# The columns that are left after so many steps get their own Gram matrices.
-MANY_STEPS = 12
+# The first step shares one Gram matrix, as do those that then cost as much as an exact one: one for so many predictors.
+PREDICTORS_PER_STEP = 4
+# Setting the finished columns aside costs a copy, which pays once they are this share.
+FINISHED_SHARE = 0.3
 # A scale is the median of this share of the entries, or of the least number. It only has to be roughly right.
 MEASURED_SHARE = 0.4
 LEAST_MEASURED = 80
-
-
-@dataclass
-class _Active:
-    """The columns that are still being fitted. The last axis of every array runs over them.
-
-    `coefs` and the last `moves` are those of an orthonormal basis of the predictors. `counts` are the observed entries,
-    and `levels` the quantiles that are the medians of those that the fit cannot zero.
-    """
-
-    positions: np.ndarray
-    targets: np.ndarray
-    least_scales: np.ndarray
-    counts: np.ndarray
-    levels: np.ndarray
-    coefs: np.ndarray
-    moves: np.ndarray
-    scales: np.ndarray
-
-    def only(self, kept: np.ndarray) -> "_Active":
-        return _Active(*(array.take(kept, axis=-1) for array in vars(self).values()))
 
 
 def regress(
@@ -77,68 +53,53 @@ def regress(
         The coefficients.
     """
     n_rows, n_predictors = predictors.shape
-    basis, root = orthonormal(predictors / row_scales[:, None])
-    single_basis = basis.T.astype(np.float32)
-    scaled_basis = (basis * row_scales[:, None]).astype(targets.dtype)
-    row_factors = (1 / row_scales).astype(np.float32)
+    inverse_root = gram_root(predictors / row_scales[:, None])[1]
+    # The coefficients are those of this basis, which is orthonormal once its rows are divided by their scales.
+    basis = predictors @ inverse_root
+    unit_basis = (basis.T / row_scales).astype(np.float32, order="C")
+    basis = basis.astype(targets.dtype)
     measured = sample(n_rows, max(int(MEASURED_SHARE * n_rows), LEAST_MEASURED))
-    active = _start(np.ascontiguousarray(targets), least_scales, n_predictors)
-    own_grams = own_grams or active.counts.sum() < LEAST_MEAN_WEIGHT * targets.size
-    coefs = np.empty_like(active.coefs)
+    targets = np.ascontiguousarray(targets)
+    counts = count_observed(targets)[1]
+    # The quantiles that are the medians of the residuals that the fit cannot zero
+    levels = (1 + n_predictors / np.maximum(counts, 1)) / 2
+    n_shared_steps = 1 + n_predictors // PREDICTORS_PER_STEP
+    if own_grams or counts.sum() < LEAST_MEAN_WEIGHT * targets.size:
+        n_shared_steps = 0
 
-    values = active.targets.astype(np.float32)
+    results = np.empty((n_predictors, len(counts)), targets.dtype)
+    active = np.arange(len(counts))
+    coefs = np.zeros_like(results)
+    moves = np.zeros(coefs.shape, np.float32)
+    is_moving = np.ones(len(counts), bool)
+    values = targets.astype(np.float32)
     weights = np.empty_like(values)
-    for n_steps in range(1, most_steps + 1):
-        sizes = column_quantiles(values, row_scales, measured, active.levels, active.counts)
-        scales = np.maximum(sizes / GAUSSIAN_MEDIAN, active.least_scales, dtype=np.float32)
-        _, (weight_sums, _) = weigh(values, weights, row_factors, 1 / scales, cut)
-        pulls = single_basis @ values
-        if own_grams or n_steps > MANY_STEPS:
-            active.moves = exact_steps(pulls.T.copy(), weights.T, single_basis.T.copy()).T * scales
-        else:
-            lengths, momenta = heavy_ball(weight_sums, n_rows, n_predictors)
-            active.moves *= momenta
-            active.moves += pulls * (lengths * scales)
-        active.coefs += active.moves
-
-        unfinished = np.flatnonzero(_goes_on(pulls, scales, active.scales, active.least_scales))
-        active.scales = scales
-        if not len(unfinished) or n_steps == most_steps:
+    for step in range(most_steps):
+        if step:
+            # In float32 no further array is needed, and the others stay in the cache.
+            fitted = np.matmul(basis, coefs, out=values if targets.dtype == values.dtype else None)
+            np.subtract(targets, fitted, out=values)
+        scales = column_quantiles(values, row_scales, measured, levels[active], counts[active]) / GAUSSIAN_MEDIAN
+        kept = (is_moving & (scales > least_scales[active])).nonzero()[0]
+        if step and not len(kept):
             break
-        # Setting the finished columns aside costs a copy, which pays once they are most.
-        if 2 * len(unfinished) < len(scales):
-            coefs[:, active.positions] = active.coefs
-            active = active.only(unfinished)
-            weights = np.empty(active.targets.shape, np.float32)
-        fitted = scaled_basis @ active.coefs
-        values = np.subtract(active.targets, fitted, out=fitted).astype(np.float32, copy=False)
-    coefs[:, active.positions] = active.coefs
-    return coefs.T @ np.linalg.inv(root).T
+        if step and len(kept) < (1 - FINISHED_SHARE) * len(active):
+            results[:, active] = coefs
+            active = active[kept]
+            scales = scales[kept]
+            targets, values, coefs, moves = (array.take(kept, axis=1) for array in (targets, values, coefs, moves))
+            weights = np.empty_like(values)
 
-
-def _start(targets: np.ndarray, least_scales: np.ndarray, n_predictors: int) -> _Active:
-    _, counts = count_observed(targets)
-    return _Active(
-        positions=np.arange(len(counts)),
-        targets=targets,
-        least_scales=least_scales.astype(np.float32),
-        counts=counts,
-        levels=(1 + n_predictors / np.maximum(counts, 1)) / 2,
-        coefs=np.zeros((n_predictors, len(counts)), targets.dtype),
-        moves=np.zeros((n_predictors, len(counts)), np.float32),
-        scales=np.zeros(len(counts), np.float32),
-    )
-
-
-@kernel
-def _goes_on(pulls: np.ndarray, scales: np.ndarray, before: np.ndarray, least_scales: np.ndarray) -> np.ndarray:
-    """Whether each column still moves, and this step is not expected to take it to its least scale."""
-    squares = np.zeros(len(scales), np.float32)
-    for k in range(len(pulls)):
-        for j in range(len(scales)):
-            squares[j] += pulls[k, j] * pulls[k, j]
-    goes_on = np.empty(len(scales), np.bool_)
-    for j in range(len(scales)):
-        shrinkage = max(scales[j] / max(before[j], scales[j]), LEAST_SHRINKAGE)
-        goes_on[j] = (squares[j] > len(pulls) * STILL_STEP**2) & (shrinkage * scales[j] > least_scales[j])
-    return goes_on
+        scales = np.maximum(scales, least_scales[active], dtype=np.float32)
+        weight_sums = weigh(values, weights, row_scales, 1 / scales, cut)[1][0]
+        pulls = unit_basis @ values
+        is_moving = np.einsum("kj,kj->j", pulls, pulls) > n_predictors * STILL_STEP**2
+        pulls *= scales
+        if step < n_shared_steps:
+            heavy_ball(pulls, moves, weight_sums, n_rows, n_predictors)
+            moves = pulls
+        else:
+            moves = exact_steps(pulls, weights, unit_basis)
+        coefs += moves
+    results[:, active] = coefs
+    return (inverse_root @ results).T

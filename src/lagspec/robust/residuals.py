@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lagspec.kernels import kernel, thread_map
+from lagspec.kernels import cached_strips, kernel, thread_map
 from lagspec.robust.medians import GAUSSIAN_MEDIAN, column_quantiles, middle, sample, sample_of
 from lagspec.robust.problem import Factors, Problem, subtract
 
@@ -17,9 +17,10 @@ CUT = 3.5
 CHANCE_EXCESS = 2
 # Residuals are found in float32 while their scale is above this, which is a thousand of its rounding errors.
 SINGLE_PRECISION_SCALE = 1e-4
-# The matrix is worked on in strips of so many entries, which stay in the cache, but of no fewer rows than BLAS needs.
-STRIP_SIZE = 2**18
-LEAST_STRIP_HEIGHT = 64
+# BLAS packs one factor anew for each strip, so strips are taller than the cache would have them: this many times,
+TALLER = 4
+# and no less tall than for rows of this length.
+LONGEST_ROW = 4096
 # Fewer entries than this are not worth starting threads for.
 LEAST_THREADED_SIZE = 2**21
 
@@ -82,10 +83,8 @@ class Residuals:
         n_rows, n_columns = problem.matrix.shape
         self.values = np.empty((n_rows, n_columns), np.float32)
         self.weights = np.empty((n_rows, n_columns), np.float32)
-        self.row_weights = np.empty(n_rows)
-        self.row_energies = np.empty(n_rows)
-        self.column_weights = np.empty(n_columns)
-        self.column_energies = np.empty(n_columns)
+        self.row_weights, self.row_energies = np.empty((2, n_rows), np.float32)
+        self.column_weights, self.column_energies = np.empty((2, n_columns), np.float32)
         self.sampled_rows = sample(n_rows)
         self.sampled_columns = sample_of(problem.telling_columns)
         self.scales = Scales(problem.row_sizes, np.ones(n_columns), typical)
@@ -105,18 +104,16 @@ class Residuals:
         """
         problem = self.problem
         row_levels, column_levels = median_levels(problem, factors)
-        columns = column_quantiles(
-            self.values, self.scales.rows, self.sampled_rows, column_levels, problem.column_counts
-        )
+        rows = self.scales.rows
+        columns = column_quantiles(self.values, rows, self.sampled_rows, column_levels, problem.column_counts)
         columns /= GAUSSIAN_MEDIAN
         # Each component can copy one column, so the typical scale is taken among the others.
         typical = middle(columns[problem.telling_columns], factors.n_components)
         columns = np.maximum(columns, np.maximum(problem.goals, np.maximum(typical, least)))
         rows = column_quantiles(self.values.T, columns, self.sampled_columns, row_levels, problem.row_counts)
         # A short row's scale is uncertain, and by chance would often be wide enough to hide an outlier.
-        rows /= GAUSSIAN_MEDIAN * (
-            1 + CHANCE_EXCESS / np.sqrt(np.maximum(problem.row_counts - factors.n_components, 1))
-        )
+        n_free = np.maximum(problem.row_counts - factors.n_components, 1)
+        rows = rows / (GAUSSIAN_MEDIAN + GAUSSIAN_MEDIAN * CHANCE_EXCESS / np.sqrt(n_free))
         # Only the product of the two scales is determined. The columns carry what all rows share.
         shared = max(middle(rows / problem.row_sizes), 1)
         self.scales = Scales(np.maximum(rows / shared, problem.row_sizes), columns * shared, typical * shared)
@@ -135,14 +132,14 @@ class Residuals:
         factors : Factors, optional
             Update to these first, in the same pass over the matrix.
         """
-        row_factors = (1 / self.scales.rows).astype(np.float32)
-        column_factors = (1 / self.scales.columns).astype(np.float32)
+        scales = self.scales
+        column_factors = np.reciprocal(scales.columns, dtype=np.float32)
         update_strip = None if factors is None else self._updater(factors)
 
         def weigh_strip(rows: slice) -> np.ndarray:
             if update_strip:
                 update_strip(rows)
-            row_sums, column_sums = weigh(self.values[rows], self.weights[rows], row_factors[rows], column_factors, cut)
+            row_sums, column_sums = weigh(self.values[rows], self.weights[rows], scales.rows[rows], column_factors, cut)
             self.row_weights[rows], self.row_energies[rows] = row_sums
             return column_sums
 
@@ -163,10 +160,10 @@ class Residuals:
 
 def median_levels(problem: Problem, factors: Factors) -> tuple[np.ndarray, np.ndarray]:
     """For each row, and each column, the quantile that is the median of the residuals that the fit cannot zero."""
-    fitted_share = factors.n_parameters / problem.n_observed
-    row_shares = np.maximum(factors.n_components / np.maximum(problem.row_counts, 1), fitted_share)
-    column_shares = np.maximum((factors.n_components + 1) / np.maximum(problem.column_counts, 1), fitted_share)
-    return (1 + row_shares) / 2, (1 + column_shares) / 2
+    least = (1 + factors.n_parameters / problem.n_observed) / 2
+    row_levels = 0.5 + factors.n_components / 2 / np.maximum(problem.row_counts, 1)
+    column_levels = 0.5 + (factors.n_components + 1) / 2 / np.maximum(problem.column_counts, 1)
+    return np.maximum(row_levels, least), np.maximum(column_levels, least)
 
 
 def precision_for(problem: Problem, scale: float) -> np.dtype:
@@ -178,8 +175,7 @@ def precision_for(problem: Problem, scale: float) -> np.dtype:
 
 def by_strip(function: Callable[[slice], Any], shape: tuple[int, ...]) -> list[Any]:
     """Call a function on each strip of the rows of a matrix of this shape, on several threads if it is large."""
-    height = max(STRIP_SIZE // shape[1], LEAST_STRIP_HEIGHT)
-    strips = [slice(first, first + height) for first in range(0, shape[0], height)]
+    strips = cached_strips((shape[0], min(shape[1], LONGEST_ROW) // TALLER + 1))
     if shape[0] * shape[1] < LEAST_THREADED_SIZE:
         return [function(rows) for rows in strips]
     return thread_map(function, strips)
@@ -187,9 +183,9 @@ def by_strip(function: Callable[[slice], Any], shape: tuple[int, ...]) -> list[A
 
 @kernel
 def weigh(
-    values: np.ndarray, weights: np.ndarray, row_factors: np.ndarray, column_factors: np.ndarray, cut: float
+    values: np.ndarray, weights: np.ndarray, row_scales: np.ndarray, column_factors: np.ndarray, cut: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Set `weights` to (1 − (z / cut)⁴)² for z = values * factors, and `values` to weights * z.
+    """Set `weights` to (1 − (z / cut)⁴)² for z = values / row_scales * column_factors, and `values` to weights * z.
 
     It returns the sums of the weights and of the squared values, stacked: first the rows', and then the columns'.
     """
@@ -198,13 +194,14 @@ def weigh(
     bound = np.float32(cut)
     inverse_square = one / (bound * bound)
     row_sums = np.empty((2, values.shape[0]), np.float32)
-    column_sums = np.zeros((2, values.shape[1]), np.float32)
+    column_sums = np.empty((2, values.shape[1]), np.float32)
+    column_sums[:] = 0
     column_weights = column_sums[0]
     column_energies = column_sums[1]
     for i in range(values.shape[0]):
         total = zero
         energy = zero
-        row_factor = row_factors[i]
+        row_factor = np.float32(1 / row_scales[i])
         for j in range(values.shape[1]):
             standard = values[i, j] * row_factor * column_factors[j]
             is_inside = abs(standard) < bound

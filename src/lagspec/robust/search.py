@@ -6,11 +6,12 @@ import numpy as np
 
 from lagspec.robust.alternation import Budget, Fit, Plan, alternate
 from lagspec.robust.components import LEAST_PROBES, without_negligible, without_unseen
-from lagspec.robust.medians import SAMPLE_SIZE, sample, size_quantiles
-from lagspec.robust.patterns import has_pattern, with_excess
+from lagspec.robust.medians import SAMPLE_SIZE, column_quantiles, sample
+from lagspec.robust.patterns import aligned, has_excess, has_pattern, set_signs
 from lagspec.robust.problem import EXACT_MARGIN, LEAST_OUTLIER, Factors, Problem
-from lagspec.robust.residuals import CUT, Residuals, Scales, by_strip
-from lagspec.robust.start import SAMPLE_RATIO, SIDE_PER_COMPONENT
+from lagspec.robust.regression import GRAM_ROUNDING
+from lagspec.robust.residuals import CUT, Residuals, Scales
+from lagspec.robust.start import SAMPLE_RATIO
 from lagspec.robust.stragglers import free_trapped
 
 # The usual run. Outliers can be told from the pattern only while the entries well outnumber its parameters.
@@ -19,6 +20,8 @@ WARY = Plan()
 SCEPTICAL = Plan(cut=1.5, patience=4)
 # It has found something if it brings the scale down to this share.
 BREAKTHROUGH = 0.6
+# It is tried on a sample with so many rows and columns for each component. With fewer, overfitting would do as much.
+SIDE_PER_COMPONENT = 10
 # A run that starts by trusting large entries finds components that live on few rows and columns.
 TRUSTING = Plan(patience=12)
 # Each column's first scale is this quantile of its entries' sizes.
@@ -31,6 +34,10 @@ NEXT_TO_NOTHING = 0.03
 OUTLIERS_PER_PARAMETER = 2
 # On its way, a run may need this multiple of the components that it ends with.
 PASSING_COMPONENTS = 1.5
+# Plain PCA is tried on up to so many entries, where it takes under a second.
+LARGEST_PLAIN_SIZE = 2**21
+# It may have this share of the full rank. A few totals among the columns do not make a noisy panel exact.
+PLAIN_SHARE = 0.75
 
 
 def best_fit(residuals: Residuals, start: Factors, budget: Budget) -> Fit:
@@ -52,7 +59,7 @@ def best_fit(residuals: Residuals, start: Factors, budget: Budget) -> Fit:
     is_full = fit.factors.n_components >= problem.most_components(WARY.largest_share)
     if fit.is_noisy and not is_full:
         fit = _try_sceptical(residuals, fit, budget)
-    if fit.omits_weak and fit.has_settled:
+    if fit.omitted and fit.has_settled:
         # What it left out makes its outliers crowd and form patterns, so those are no sign of a trap.
         return fit
     lacks_room = is_full and not fit.is_exact
@@ -61,31 +68,56 @@ def best_fit(residuals: Residuals, start: Factors, budget: Budget) -> Fit:
     return _try_freeing(residuals, fit, budget)
 
 
+def try_plain(residuals: Residuals, fit: Fit) -> Fit:
+    """Plain PCA in place of a noisy fit, if it is exact. Many components of like size pass for noise in the sweeps."""
+    problem = residuals.problem
+    n_rows, n_columns = problem.matrix.shape
+    if problem.observed_share < 1 or problem.matrix.size > LARGEST_PLAIN_SIZE:
+        return fit
+    entries = problem.standard(np.arange(n_rows), np.arange(n_columns)).astype(float)
+    means = entries.mean(axis=0)
+    entries -= means
+    energies = np.linalg.eigvalsh(entries.T @ entries if n_rows > n_columns else entries @ entries.T)
+    rank = np.count_nonzero(energies > GRAM_ROUNDING * energies[-1])
+    # Copies of rows or columns, such as repeated frames, lower the rank of any matrix.
+    n_distinct = min(len(np.unique(np.abs(entries).sum(axis=axis))) for axis in (0, 1))
+    if rank > PLAIN_SHARE * n_distinct:
+        return fit
+    left = np.linalg.svd(entries, full_matrices=False).U[:, :rank]
+    # An outlier only raises the rank, by a component that gives its row all the leverage that the means leave.
+    if np.isclose(np.vecdot(left, left), 1 - 1 / n_rows).any():
+        return fit
+    factors = Factors(np.column_stack([np.ones(n_rows), left]), np.column_stack([means, entries.T @ left]))
+    residuals.scales = replace(fit.scales, typical=0.0)
+    plain = alternate(residuals, factors, WARY, Budget(0))
+    return plain if plain.is_exact else _restored(residuals, fit)
+
+
 def _has_odd_outliers(residuals: Residuals, fit: Fit) -> bool:
     """Whether the outliers form a pattern, or crowd into some rows and columns of a matrix without noise."""
-    if has_pattern(residuals.values, fit.scales.rows, _cuts(residuals.problem, fit)):
-        return True
-    return not fit.is_noisy and all(len(positions) for positions in _crowded(residuals, fit))
-
-
-def _crowded(residuals: Residuals, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the rows, and of the columns, that have more outliers than chance would give them."""
     problem = residuals.problem
+    if has_pattern(residuals.values, fit.scales.rows, _cuts(problem, fit)):
+        return True
+    if fit.is_noisy:
+        return False
     sound = residuals.within(_cuts(problem, fit))
-    rows = with_excess(problem.row_counts - sound.row_counts, problem.row_counts)
-    columns = with_excess(problem.column_counts - sound.column_counts, problem.column_counts)
-    return rows, columns
+    sides = ((problem.row_counts, sound.row_counts), (problem.column_counts, sound.column_counts))
+    return all(has_excess(n_observed - n_sound, n_observed) for n_observed, n_sound in sides)
 
 
 def _try_freeing(residuals: Residuals, fit: Fit, budget: Budget) -> Fit:
     """Further runs, for as long as some rows or columns do better on another fit than their own."""
     problem = residuals.problem
     while fit.factors.n_components:
-        freed = free_trapped(problem, fit.factors, *_crowded(residuals, fit), _cuts(problem, fit))
+        cuts = _cuts(problem, fit)
+        signs = residuals.weights
+        set_signs(residuals.values, problem.row_sizes, cuts.astype(np.float32), signs)
+        rows = aligned(signs.T, fit.factors.right[:, 1:] / cuts[:, None])
+        columns = aligned(signs, fit.factors.left[:, 1:] / problem.row_sizes[:, None])
+        freed = free_trapped(problem, fit.factors, rows, columns, cuts)
         if freed is None:
             break
         better = _better(residuals, fit, _settle(residuals, freed, WARY, budget))
-        _restore(residuals, better)
         if better is fit:
             break
         fit = better
@@ -109,9 +141,8 @@ def _try_sceptical(residuals: Residuals, fit: Fit, budget: Budget) -> Fit:
             return fit
     squeezed = _squeezed(residuals, fit.factors, fit, budget)
     if squeezed:
-        fit = _better(residuals, fit, _settle(residuals, squeezed, WARY, budget))
-    _restore(residuals, fit)
-    return fit
+        return _better(residuals, fit, _settle(residuals, squeezed, WARY, budget))
+    return _restored(residuals, fit)
 
 
 def _squeezed(residuals: Residuals, start: Factors, fit: Fit, budget: Budget) -> Factors | None:
@@ -124,18 +155,21 @@ def _squeezed(residuals: Residuals, start: Factors, fit: Fit, budget: Budget) ->
 
 def _try_trusting(residuals: Residuals, fit: Fit, lacks_room: bool, budget: Budget) -> Fit:
     problem = residuals.problem
-    plan = replace(TRUSTING, first_scales=_large_entries(problem, residuals.sampled_rows))
+    plan = TRUSTING
     if lacks_room:
         plan = replace(plan, largest_share=ROOMY_SHARE)
     if not fit.is_noisy:
         plan = replace(plan, most_components=_most_that_could_win(residuals, fit))
     residuals.scales = replace(fit.scales, rows=residuals.problem.row_sizes, typical=1.0)
-    trusting = _settle(residuals, Factors.zero(problem.matrix.shape), plan, budget)
+    start = Factors.zero(problem.matrix.shape)
+    residuals.update(start)
+    levels = np.full(len(start.right), TRUSTED_QUANTILE)
+    sizes = column_quantiles(residuals.values, start.left[:, 0], residuals.sampled_rows, levels, problem.column_counts)
+    trusting = _settle(residuals, start, replace(plan, first_scales=np.maximum(sizes, 1, dtype=float)), budget)
     is_modest = trusting.factors.n_components <= problem.most_components(WARY.largest_share)
     if is_modest or trusting.scales.typical < NEXT_TO_NOTHING * fit.scales.typical:
-        fit = _better(residuals, fit, trusting)
-    _restore(residuals, fit)
-    return fit
+        return _better(residuals, fit, trusting)
+    return _restored(residuals, fit)
 
 
 def _most_that_could_win(residuals: Residuals, fit: Fit) -> int:
@@ -153,7 +187,7 @@ def _settle(residuals: Residuals, start: Factors, plan: Plan, budget: Budget) ->
     if budget.n_iter == n_iter:
         # A run without sweeps has left no weights.
         residuals.weigh()
-        _restore(residuals, fit)
+        _restored(residuals, fit)
     while fit.factors.n_components:
         factors = without_negligible(fit.factors, residuals.problem)
         # The last sweep's weights serve.
@@ -162,10 +196,8 @@ def _settle(residuals: Residuals, start: Factors, plan: Plan, budget: Budget) ->
             break
         simpler = alternate(residuals, factors, Plan(most_components=0), budget)
         if _better(residuals, fit, simpler) is fit:
-            _restore(residuals, fit)
             break
         fit = simpler
-        _restore(residuals, fit)
     return fit
 
 
@@ -182,7 +214,7 @@ def _better(residuals: Residuals, first: Fit, second: Fit) -> Fit:
         return OUTLIERS_PER_PARAMETER * n_parameters - float(residuals.row_weights.sum())
 
     # The second is judged last, which leaves its weights in the work arrays.
-    return min(first, second, key=cost)
+    return _restored(residuals, min(first, second, key=cost))
 
 
 def _parameters_in_use(factors: Factors, scales: Scales) -> int:
@@ -194,16 +226,8 @@ def _parameters_in_use(factors: Factors, scales: Scales) -> int:
     return factors.n_components * max(int(n_rows + n_columns) - factors.n_components - 1, 1)
 
 
-def _restore(residuals: Residuals, fit: Fit) -> None:
+def _restored(residuals: Residuals, fit: Fit) -> Fit:
+    """The fit, once the work arrays hold its residuals again."""
     residuals.scales = fit.scales
     residuals.update(fit.factors)
-
-
-def _large_entries(problem: Problem, rows: np.ndarray) -> np.ndarray:
-    """The size, in standard units, under which nearly all of each column's entries in these rows lie."""
-    columns = np.arange(len(problem.units))
-
-    def sizes(strip: slice) -> np.ndarray:
-        return size_quantiles(problem.standard(rows, columns[strip]).T, TRUSTED_QUANTILE)
-
-    return np.maximum(np.concatenate(by_strip(sizes, (len(columns), len(rows)))), 1)
+    return fit

@@ -7,11 +7,12 @@ import numpy as np
 
 from lagspec.robust.alternation import MOSTLY_OBSERVED, Budget, Fit
 from lagspec.robust.components import principal
+from lagspec.robust.narrow import refit_short_rows
 from lagspec.robust.parts import Parts, largest_noise
-from lagspec.robust.patterns import has_pattern, with_excess
+from lagspec.robust.patterns import has_excess, has_pattern
 from lagspec.robust.problem import Problem
 from lagspec.robust.residuals import CUT, Residuals, median_levels
-from lagspec.robust.search import best_fit
+from lagspec.robust.search import best_fit, try_plain
 from lagspec.robust.start import sampled_start
 from lagspec.robust.stragglers import recover_stragglers
 
@@ -42,7 +43,7 @@ class Split:
     noise : float
         The standard deviation of what is left, in the median column.
     gap : float
-        The weakest component's singular value over the largest that the noise has. It is infinite without noise.
+        The weakest component's singular value over the largest of what is left. It is infinite without noise.
     n_iter : int
     doubt : str
         Why the split cannot be trusted as a whole, or nothing.
@@ -111,6 +112,8 @@ def _split(problem: Problem, budget: Budget) -> Split:
 
     residuals = Residuals(problem, start.scales.typical)
     fit = best_fit(residuals, start.factors, budget)
+    if fit.is_noisy and min(_gaps(problem, fit), default=0) <= CLEAR_GAP:
+        fit = try_plain(residuals, fit)
     noises, n_sound = _column_noises(residuals, fit)
     del residuals
 
@@ -118,8 +121,8 @@ def _split(problem: Problem, budget: Budget) -> Split:
     noise = 0.0
     gap = np.inf
     if fit.is_noisy:
-        gaps = principal(fit.factors, fit.scales)[1] / largest_noise(problem)
-        gap = float(gaps[-1]) if len(gaps) else 0.0
+        gaps = _gaps(problem, fit)
+        gap = float(gaps[-1]) / max(fit.omitted / largest_noise(problem), 1) if len(gaps) else 0.0
         if problem.varies.any():
             noise = float(np.median((noises * problem.units)[problem.varies]))
         if not _is_clear(problem, fit, gaps, n_sound):
@@ -127,12 +130,19 @@ def _split(problem: Problem, budget: Budget) -> Split:
     if not fit.has_settled:
         doubt = f"it did not converge in {budget.n_iter} iterations"
     fit, lost_rows, lost_columns = recover_stragglers(problem, fit)
+    if fit.is_noisy:
+        fit = replace(fit, factors=refit_short_rows(problem, fit.factors, fit.scales))
     parts = Parts.of(problem, fit, noises)
     # A fit that is wrong wherever a rare component is at work would match most entries of such a matrix all the same.
     is_mostly_constant = problem.varies.mean() < 0.5
     if is_mostly_constant and not fit.is_noisy and not _has_random_outliers(problem, parts):
         doubt = doubt or "most columns are mostly one number, and the outliers cannot be told from a rare pattern"
     return Split(parts.low_rank, parts.sparse, parts.rank, noise, gap, budget.n_iter, doubt, lost_rows, lost_columns)
+
+
+def _gaps(problem: Problem, fit: Fit) -> np.ndarray:
+    """A noisy fit's singular values over the largest that independent noise would have."""
+    return principal(fit.factors, fit.scales)[1] / largest_noise(problem)
 
 
 def _is_borne_out(problem: Problem, fit: Fit, parts: Parts) -> bool:
@@ -150,8 +160,8 @@ def _has_random_outliers(problem: Problem, parts: Parts) -> bool:
     sides = ((1, problem.row_counts, parts.row_matches), (0, problem.column_counts, parts.column_matches))
     for axis, n_observed, n_matched in sides:
         # Outliers are among the entries that do not match, so only an excess of those calls for counting them.
-        is_suspect = len(with_excess(n_observed - n_matched, n_observed)) > 0
-        if is_suspect and len(with_excess(np.count_nonzero(parts.sparse, axis=axis), n_observed)):
+        is_suspect = has_excess(n_observed - n_matched, n_observed)
+        if is_suspect and has_excess(np.count_nonzero(parts.sparse, axis=axis), n_observed):
             return False
     return not has_pattern(parts.sparse, problem.row_sizes, np.zeros(len(problem.units)))
 
@@ -168,7 +178,7 @@ def _column_noises(residuals: Residuals, fit: Fit) -> tuple[np.ndarray, int]:
 
 
 def _is_clear(problem: Problem, fit: Fit, gaps: np.ndarray, n_sound: int) -> bool:
-    """Whether a noisy fit can be believed. `gaps` are its singular values over the noise's largest."""
+    """Whether a noisy fit can be believed."""
     if problem.n_observed - fit.factors.n_parameters < LEAST_SPARE_ENTRIES:
         return False
     if not len(gaps):

@@ -16,8 +16,10 @@ from lagspec.robust.residuals import CUT, Residuals, Scales, by_strip, precision
 SAMPLE_RATIO = 4
 # It must have few parameters for each entry, so that the other rows and columns can be fitted on it alone.
 CORNER = Plan(largest_share=0.35, patience=4, is_start=True)
+# Its fit takes about so many matrix products, between which BLAS's threads stay awake.
+N_PRODUCTS = 20
 # Its rows and columns hold so many entries for each component that is expected, and at least the least number.
-SIDE_PER_COMPONENT = 7
+SIDE_PER_COMPONENT = 6
 LEAST_SIDE = 128
 # Columns that hardly correlate may have many components, or much noise. The guess of the rank stops here.
 LARGEST_GUESS = 80
@@ -80,7 +82,7 @@ def _fit_corner(problem: Problem, budget: Budget) -> Corner | None:
         if not part.n_observed:
             continue
         residuals = Residuals(part)
-        with threads_for(part.matrix.size * rank):
+        with threads_for(N_PRODUCTS * part.matrix.size * rank):
             fit = alternate(residuals, Factors.zero(part.matrix.shape), replace(CORNER, likely_rank=rank), budget)
         factors = without_negligible(fit.factors, part)
         if factors.n_components and fit.factors.n_components < part.most_components(CORNER.largest_share):

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from lagspec.kernels import kernel
 from lagspec.robust.problem import Factors, take
-from lagspec.robust.regression import JITTER, exact_steps, heavy_ball
+from lagspec.robust.regression import JITTER, exact_steps, gram_root, heavy_ball
 from lagspec.robust.residuals import Residuals
 
 # A row's factors are shrunk by this share of a Gaussian prior. All of it would erase components just above the noise.
@@ -29,34 +28,29 @@ def step_rows(residuals: Residuals, factors: Factors, own_grams: bool, before: F
     Factors
     """
     scales = residuals.scales
-    predictors = divided(factors.right[:, 1:], scales.columns)
-    pulls = residuals.values @ predictors
+    predictors = _divided(factors.right[:, 1:], scales.columns)
+    pulls = predictors @ residuals.values.T
     if own_grams:
-        coefs = divided(factors.left[:, 1:], scales.rows)
-        ridges = _prior(coefs)
-        pulls -= ridges * coefs
-        steps = exact_steps(pulls, residuals.weights, predictors, ridges)
+        steps = _shrunk(pulls, residuals.weights.T, predictors, _divided(factors.left[:, 1:], scales.rows), 0)
     else:
-        last_steps = None if before is None else divided((factors.left - before.left)[:, 1:], scales.rows)
+        last_steps = None if before is None else _divided(factors.left[:, 1:] - before.left[:, 1:], scales.rows)
         steps = _shared(pulls, residuals.row_weights, predictors, last_steps)
-    return Factors(_moved(factors.left, steps, scales.rows), factors.right)
+    left = factors.left.copy(order="F")
+    left[:, 1:] += (steps * scales.rows).T
+    return Factors(left, factors.right)
 
 
 def step_columns(residuals: Residuals, factors: Factors, own_grams: bool, before: Factors | None) -> Factors:
     """Move the right factors and the offsets, which are not shrunk. The rest is as in `step_rows`."""
     scales = residuals.scales
-    predictors = divided(factors.left, scales.rows)
-    pulls = residuals.values.T @ predictors
+    predictors = _divided(factors.left, scales.rows)
+    pulls = predictors @ residuals.values
     if own_grams:
-        coefs = divided(factors.right, scales.columns)
-        ridges = _prior(coefs)
-        ridges[0] = 0
-        pulls -= ridges * coefs
-        steps = exact_steps(pulls, residuals.weights.T, predictors, ridges)
+        steps = _shrunk(pulls, residuals.weights, predictors, _divided(factors.right, scales.columns), 1)
     else:
-        last_steps = None if before is None else divided(factors.right - before.right, scales.columns)
+        last_steps = None if before is None else _divided(factors.right - before.right, scales.columns)
         steps = _shared(pulls, residuals.column_weights, predictors, last_steps)
-    return Factors(factors.left, _moved(factors.right, steps, scales.columns))
+    return Factors(factors.left, np.add(factors.right, (steps * scales.columns).T, order="F"))
 
 
 def move_between(first: Factors, second: Factors, residuals: Residuals) -> float:
@@ -69,9 +63,9 @@ def move_between(first: Factors, second: Factors, residuals: Residuals) -> float
     columns = residuals.sampled_columns
     before = first.part(rows, columns)
     after = second.part(rows, columns)
-    left = divided(np.hstack([after.left - before.left, before.left]), residuals.scales.rows[rows])
-    right = divided(np.hstack([after.right, after.right - before.right]), residuals.scales.columns[columns])
-    changes = left @ right.T
+    left = _divided(np.hstack([after.left - before.left, before.left]), residuals.scales.rows[rows])
+    right = _divided(np.hstack([after.right, after.right - before.right]), residuals.scales.columns[columns])
+    changes = left.T @ right
     mean_square = float(np.vdot(changes * take(residuals.weights, rows, columns), changes)) / changes.size
     return (mean_square * residuals.values.size / second.n_parameters) ** 0.5
 
@@ -79,41 +73,26 @@ def move_between(first: Factors, second: Factors, residuals: Residuals) -> float
 def _shared(
     pulls: np.ndarray, weight_sums: np.ndarray, predictors: np.ndarray, last_steps: np.ndarray | None
 ) -> np.ndarray:
-    gram = predictors.T @ predictors
-    gram.flat[:: len(gram) + 1] = np.maximum((1 + JITTER) * gram.diagonal(), np.finfo(gram.dtype).tiny)
-    steps = pulls @ np.linalg.inv(gram)
-    lengths, momenta = heavy_ball(
-        weight_sums.astype(np.float32), len(predictors), 0 if last_steps is None else len(gram)
-    )
-    steps *= lengths[:, None]
-    if last_steps is not None:
-        steps += momenta[:, None] * last_steps
+    inverse = gram_root(predictors.T, JITTER)[1]
+    steps = (inverse @ inverse.T).astype(np.float32) @ pulls
+    if last_steps is None:
+        heavy_ball(steps, steps, weight_sums, predictors.shape[1], 0)
+    else:
+        heavy_ball(steps, last_steps, weight_sums, predictors.shape[1], len(predictors))
     return steps
 
 
-def _prior(coefs: np.ndarray) -> np.ndarray:
-    """The ridge for each column of coefficients, from its spread over all rows. It steadies rows with few entries."""
-    squares = np.einsum("ik,ik->k", coefs, coefs)
-    return np.divide(PRIOR_SHARE * len(coefs), squares, out=np.zeros_like(squares), where=squares > 0)
+def _shrunk(
+    pulls: np.ndarray, weights: np.ndarray, predictors: np.ndarray, coefs: np.ndarray, n_free: int
+) -> np.ndarray:
+    """Exact steps, with a ridge from the spread of each coefficient but the first `n_free`. It steadies short rows."""
+    squares = np.vecdot(coefs, coefs)
+    squares[:n_free] = np.inf
+    squares[squares == 0] = np.inf
+    ridges = PRIOR_SHARE * coefs.shape[1] / squares
+    return exact_steps(pulls - ridges[:, None] * coefs, weights, predictors, ridges)
 
 
-@kernel
-def divided(matrix: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """Each row over its scale, in float32."""
-    result = np.empty(matrix.shape, np.float32)
-    for i in range(matrix.shape[0]):
-        factor = 1 / scales[i]
-        for k in range(matrix.shape[1]):
-            result[i, k] = matrix[i, k] * factor
-    return result
-
-
-@kernel
-def _moved(coefs: np.ndarray, steps: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """The coefficients, with steps that are in scales added to their last columns."""
-    moved = coefs.copy()
-    for i in range(len(steps)):
-        row = moved[i, coefs.shape[1] - steps.shape[1] :]
-        for k in range(steps.shape[1]):
-            row[k] += steps[i, k] * scales[i]
-    return moved
+def _divided(factor: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Each row over its scale, in float32, transposed."""
+    return np.divide(factor.T, scales, dtype=np.float32, order="C")

@@ -168,6 +168,7 @@ RECOVERABLE = {
     "one float32 fill value": Design((300, 100), 3, damage=_fill_value),
     "2000 × 12, clean": Design((2000, 12), 3),
     "2000 × 12, clean, rank 6": Design((2000, 12), 6),
+    "200 × 200, clean, rank 130": Design((200, 200), 130),
     "condition number 1e5, 20% errors": Design((300, 300), 8, 0.2, condition=1e5),
     "heavy-tailed factors": Design((300, 200), 5, 0.1, reshape=_heavy_factors),
     "factors with 70% zeros": Design((300, 200), 3, 0.05, reshape=_sparse_factors),
