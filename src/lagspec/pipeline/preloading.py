@@ -31,6 +31,9 @@ LATE_IMPORTS = {
     "pandas": ("pyarrow.parquet", "pyarrow.dataset", "pyarrow.pandas_compat"),
     "matplotlib": ("matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf", "fontTools.subset"),
 }
+# With these, glibc reuses the memory of large arrays. Otherwise the system clears new pages for each, which takes a
+# tenth of some jobs' time.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
 
 def start_server() -> subprocess.Popen[bytes] | None:
@@ -55,7 +58,7 @@ def start_server() -> subprocess.Popen[bytes] | None:
         listener.listen()
         descriptor = listener.fileno()
         command = [sys.executable, "-P", "-m", __name__, str(descriptor)]
-        server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[descriptor])
+        server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[descriptor], env=KEEP_MEMORY | dict(os.environ))
     os.environ[ADDRESS] = path
     return server
 

@@ -154,7 +154,7 @@ class Design:
 
     def on_deterministic(self, targets: np.ndarray) -> np.ndarray:
         """Regress each series' observed targets on the deterministic predictors: (n_deterministic, n_series)."""
-        if self.observed is None and targets.dtype == self.basis.dtype:
+        if self._basis_serves(targets):
             return self.basis_slopes @ (self.basis.T @ targets)
         predictors = self.known
         slopes = np.zeros((predictors.shape[1], targets.shape[1]))
@@ -164,9 +164,13 @@ class Design:
 
     def less_deterministic(self, targets: np.ndarray) -> np.ndarray:
         """What `on_deterministic` leaves of the targets, and zero where they are missing."""
-        if self.observed is None and targets.dtype == self.basis.dtype:
+        if self._basis_serves(targets):
             return targets - np.dot(self.basis, self.basis.T @ targets)
         return self.masked(targets - self.known @ self.on_deterministic(targets))
+
+    def _basis_serves(self, targets: np.ndarray) -> bool:
+        """Whether all series have the same rows, and these targets are no more precise than the `basis`."""
+        return self.observed is None and targets.dtype == self.basis.dtype
 
     def errors(self, coef: np.ndarray) -> np.ndarray:
         """Targets less the lags' part of their prediction."""

@@ -127,14 +127,14 @@ class _Walker:
 
     def visit(self, alphas: np.ndarray, near: Point | None) -> Point:
         fits = []
-        scores: Any = 0
+        scores = []
         for number, fold in enumerate(self.folds):
             structures = with_alphas(self.structures[number], alphas * self.factors[number])
             start = None if near is None else near.fits[number]
             parts = solve(fold.loss, structures, start=start, **ROUGH).parts
             fits.append(parts)
-            scores += fold.score(structures, parts) / len(self.folds)
-        point = Point(alphas, fits, scores)
+            scores.append(fold.score(structures, parts))
+        point = Point(alphas, fits, total(scores) / len(scores))
         self.tried.append((alphas, point.score))
         self.tick()
         return point
