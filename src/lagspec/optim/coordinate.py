@@ -161,8 +161,8 @@ def coordinate_descent(
         tick()
 
     thread_map(run, range(0, n_targets, batch))
-    objective, _, n_converged = report.sum(axis=0).tolist()
-    return Solution([coefs], objective, int(report[:, 1].max()), n_converged == n_targets)
+    objectives, rounds, converged = report.T.tolist()
+    return Solution([coefs], sum(objectives), int(max(rounds)), all(converged))
 
 
 @kernel

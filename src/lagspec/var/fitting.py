@@ -115,6 +115,8 @@ class _Designs:
     def at(self, lags: int, dtype: type | None = None) -> Design:
         values = self.series.values
         settings = self.settings
+        if dtype is None and self.last is not None and self.last.lags == lags:
+            return self.last
         dtype = dtype or choose_precision(values, lags, self.structures, settings)
         if self.last is None or self.last.values.dtype != dtype:
             require_memory(
@@ -127,6 +129,5 @@ class _Designs:
                 self.last = sharing_products(self.last)
             if self.precedent is not None:
                 self.last = self.precedent.shared(self.last)
-        if self.last.lags != lags:
-            self.last = self.last.with_lags(lags)
+        self.last = self.last.with_lags(lags)
         return self.last

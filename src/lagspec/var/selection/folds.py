@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -159,7 +160,7 @@ def _progress(design: Design) -> np.ndarray:
     positions = np.arange(len(design.rows))
     stretch = np.searchsorted(design.starts, design.rows, side="right") - 1
     sizes = np.bincount(stretch)
-    if np.median(sizes[sizes > 0]) < SHORTEST_DIVIDED:
+    if median(sizes[sizes > 0].tolist()) < SHORTEST_DIVIDED:
         return positions / len(positions)
     firsts = np.cumsum(sizes) - sizes
     return (positions - firsts[stretch]) / sizes[stretch]

@@ -20,6 +20,7 @@ PATIENCE = 3  # steps without a gain that end a path
 LEAST_GAIN = 1e-6  # smaller changes of the score are rounding
 LEAST_TURN_GAIN = 2e-5  # rough fits of several parts move the score this much by chance
 ROUGH: dict[str, Any] = {"tol": 1e-4, "max_iter": 200}  # enough to rank fits
+LEAST_SHIFT = 0.125  # of a step; a nearer minimum is no better than rough fits can tell
 HUGE = 1e15  # times the largest moment: a penalty that zeroes whatever has any weight
 
 # Past the minimum the fits get dense and slow. So a path ends at once if its next step is set to rise by this share of
@@ -56,6 +57,7 @@ def search(
     power: float,
     tick: Callable[[], object],
     guess: Point | None = None,
+    to_beat: float = math.inf,
 ) -> Path:
     """Go down from the empty model until the score rises; with several open penalties, then along each in turn.
 
@@ -73,9 +75,11 @@ def search(
         Called after each point.
     guess : Point, optional
         Penalties that should be near the best, and fits to start from. The search then begins there, and may go up.
+    to_beat : float
+        The search ends at its first point, unless that scores below this.
     """
     walker = _Walker(folds, structures, n_rows, power, tick)
-    best = walker.best_point(guess)
+    best = walker.best_point(guess, to_beat)
     return Path(best, tuple(walker.tried))
 
 
@@ -112,10 +116,12 @@ class _Walker:
         self.ratio = RATIO ** (2 * power)
         self.tried: list[tuple[np.ndarray, float]] = []
 
-    def best_point(self, guess: Point | None) -> Point:
+    def best_point(self, guess: Point | None, to_beat: float) -> Point:
         if not self.is_open.any():
             return self.visit(np.zeros(len(self.is_open)), None)
         start = self.empty() if guess is None else self.visit(guess.alphas, guess)
+        if start.score >= to_beat:
+            return start
         best = self.walk(start, self.ratio**self.is_open)
         if best is start and guess is not None:
             best = self.walk(start, self.ratio**-self.is_open)
@@ -198,7 +204,9 @@ class _Walker:
         bend = below + above - 2 * best.score
         if not bend > 0:
             return best
-        shift = np.clip((above - below) / (2 * bend), -0.5, 0.5)
+        shift = min(max((above - below) / (2 * bend), -0.5), 0.5)
+        if abs(shift) < LEAST_SHIFT:
+            return best
         point = self.visit(best.alphas * self.ratio ** (shift * self.is_open), best)
         return point if point.score < best.score else best
 

@@ -69,7 +69,10 @@ def select_penalties(
             reweight(structures, chosen.weighting, parts, fold.train, fold.loss)
             for parts, fold in zip(path.best.fits, folds, strict=True)
         ]
-        next_path = search(folds, reweighted, n_rows, 1.0, tick, _at_same_cost(path.best, current, reweighted[0]))
+        guess = _at_same_cost(path.best, current, reweighted[0])
+        # A second reweighting changes the weights so little that the guess is nearly its best.
+        to_beat = np.inf if stage == STAGES[1] else chosen.score
+        next_path = search(folds, reweighted, n_rows, 1.0, tick, guess, to_beat)
         candidate = _candidate(design.lags, chosen.weighting, chosen.alphas, next_path, structures)
         candidates.append(candidate)
         is_required = settings.adaptive is True and stage == STAGES[1]
