@@ -269,14 +269,17 @@ class Design:
         jumps = np.flatnonzero(np.diff(self.rows) > 1)
         firsts = self.rows[np.append(0, jumps + 1)]
         lasts = self.rows[np.append(jumps, -1)]
-        ends = [self.values[np.append(firsts - lag - 1, lasts - lag)] for lag in range(self.lags)]
+        earlier = np.append(firsts - 1, lasts)[:, None] - np.arange(self.lags)
+        ends = self.values[earlier].reshape(len(earlier), -1)
         signs = np.repeat([1, -1], len(firsts)).astype(gram.dtype)[:, None]
-        for j in range(1, self.lags):
-            for i in range(j + 1):
-                one_lag_later = gram[block[i - 1], block[j - 1]] if i else cross[:, block[j - 1]]
-                np.add(one_lag_later, (signs * ends[i]).T @ ends[j], out=gram[block[i], block[j]])
-                if i < j:
-                    gram[block[j], block[i]] = gram[block[i], block[j]].T
+        n_series, n_features = self.shape
+        for lag, rows in enumerate(block):
+            first = max(rows.start, n_series)
+            one_lag_later = gram[block[lag - 1]] if lag else cross
+            change = (signs * ends[:, rows]).T @ ends[:, first:]
+            np.add(one_lag_later[:, first - n_series : n_features - n_series], change, out=gram[rows, first:])
+            for columns in block[lag + 1 :]:
+                gram[columns, rows] = gram[rows, columns].T
 
 
 def by_lag(coef: np.ndarray) -> np.ndarray:

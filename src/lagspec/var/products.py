@@ -57,7 +57,8 @@ class LagProducts:
                 total += other[lag]
             left, right = self.backs(lag)
             mended = differing[differing >= right]
-            subtract_product(total, values[mended - left] * -signs[mended, None], values[mended - right])
+            if len(mended):
+                subtract_product(total, values[mended - left] * -signs[mended, None], values[mended - right])
 
     def forget(self) -> None:
         """Free the sums that were kept, and keep no more."""
