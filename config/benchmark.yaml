@@ -17,6 +17,7 @@ benchmark:
       - {d: 2000, n: 1000, density: 0.005, lags: 1}
       - {d: 2000, n: 4000, density: 0.005, lags: 1}
       - {d: 2000, n: 4000, density: 0.35, lags: 1}
+      - {d: 250, n: 9000, density: 0.03, lags: 1}
     given_alpha_real:
       - {panel: fred_md_2019, density: 0.05, lags: 1}
       - {panel: fred_md_2019, density: 0.05, lags: 12}
@@ -40,6 +41,8 @@ benchmark:
       - {d: 500, n: 2000, density: 0.01}
       - {d: 200, n: 1000, density: 0.02, lags: 4}
       - {d: 1000, n: 1000, density: 0.005}
+      - {d: 60, n: 500, density: 0.08, lags: 2}
+      - {d: 140, n: 3000, density: 0.04, lags: 3}
     self_tuned_real:
       - {panel: fred_md_2019, lags: 4}
       - {panel: fred_qd_2019, lags: 4}
@@ -55,6 +58,7 @@ benchmark:
       - {d: 100, n: 1000, density: 0.05, lags: 4}
       - {d: 200, n: 400, density: 0.01, lags: 3}
       - {d: 400, n: 2000, density: 0.01, lags: 2}
+      - {d: 50, n: 700, density: 0.06, lags: 8}
     dynamic_pca:
       - {d: 264, T: 2000, q: 2, s: 20}
       - {d: 1000, T: 2000, q: 2, s: 20}
@@ -72,14 +76,14 @@ benchmark:
     given_alpha_unseen:
       - {d: 40, n: 400, density: 0.1, lags: 6}
       - {d: 330, n: 700, density: 0.12, lags: 2}
-      - {d: 250, n: 9000, density: 0.03, lags: 1}
+      - {d: 170, n: 6500, density: 0.07, lags: 1}
       - {d: 1400, n: 350, density: 0.04, lags: 1}
     self_tuned_unseen:
-      - {d: 60, n: 500, density: 0.08, lags: 2}
+      - {d: 75, n: 350, density: 0.05, lags: 3}
       - {d: 320, n: 600, density: 0.03}
-      - {d: 140, n: 3000, density: 0.04, lags: 3}
+      - {d: 230, n: 2500, density: 0.02, lags: 2}
     group_tuned_unseen:
-      - {d: 50, n: 700, density: 0.06, lags: 8}
+      - {d: 70, n: 900, density: 0.04, lags: 6}
       - {d: 260, n: 900, density: 0.015, lags: 2}
     robust_pca_unseen:
       - {size: 1400, rank: 12}
