@@ -116,6 +116,14 @@ def test_only_the_paths_that_may_win_are_tried(n_persistent, paths, rng):
     assert model.path_["score"].min() == pytest.approx(min(rival.path_["score"].min() for rival in rivals))
 
 
+@pytest.mark.parametrize("row", [0, 590])
+def test_a_series_that_is_constant_in_a_fold_does_not_sway_the_choice(row, rng):
+    rows = sample_var(0.6 * np.roll(np.eye(6), 1, axis=0)[None], 600, rng)
+    event = np.arange(len(rows)) == row
+    path = VAR(lags=2).fit(np.column_stack([rows, event])).path_
+    assert np.ptp(path["score"]) < 1  # the six other series can gain only log(1 − 0.6²)
+
+
 def test_a_seasonal_lag_is_found_and_own_lags_are_freed(rng):
     coefs = np.zeros((6, 8, 8))
     coefs[0], coefs[5] = 0.3 * np.eye(8), 0.5 * np.eye(8)

@@ -23,6 +23,7 @@ SHORTEST_DIVIDED = 25  # rows; a fifth of a shorter stretch is too little to hol
 ENOUGH_VALUES = 8000  # a fifth of fewer values gives a noisy score, so more folds are used
 ROWS_PER_MOMENT = 3  # with more held-out rows than this for each predictor, their moments are the cheaper way to score
 EXACT = 1e-6  # of a series' variance; errors below it must not rule the mean of logs
+ROUNDING = 1e-9  # of its squared level; the same, for a series that is constant in a fold, as one of rare events may be
 
 
 class Fold:
@@ -41,7 +42,8 @@ class Fold:
 
     @cached_property
     def _least_errors(self) -> np.ndarray:
-        return EXACT * self.loss.energy + 1e-300
+        level = self.train.values[self.train.rows[0]].astype(float)
+        return EXACT * self.loss.energy + ROUNDING * level**2 + 1e-300
 
     def _log(self, errors: np.ndarray) -> np.ndarray:
         return np.log(errors + self._least_errors)
