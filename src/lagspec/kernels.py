@@ -71,7 +71,7 @@ def n_threads() -> int:
 
 def threads_for(n_products: float) -> AbstractContextManager[Any]:
     """A context that holds a job to one thread, if its matrix products of `n_products` terms are too small to share."""
-    if n_products < FEWEST_SHARED_PRODUCTS and n_threads() > 1:
+    if n_products < FEWEST_SHARED_PRODUCTS or n_threads() == 1:
         return _blas_held(1)
     return nullcontext()
 

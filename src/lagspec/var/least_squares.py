@@ -15,6 +15,7 @@ from lagspec.var.design import Design, pseudo_inverse
 WELL_CONDITIONED = 1e-5
 ROUNDING = 1e-12  # of the sums of squares, added so that exactly predictable series can be factorised
 CANCELLATION = 1e-13  # of the sums of squares: what rounding may leave when the deterministic part is subtracted
+TINY = 1e-150  # added too, for a series that is all zero
 UNSEEN = 1e-10  # a deterministic direction with less of its square in a series' observed rows is absent from them
 MOST_VALUES = 2**18  # lagged values held at a time, so that they stay in the processor's cache
 CACHED_ROWS = 2048
@@ -59,7 +60,8 @@ def fit_own_lags(design: Design) -> np.ndarray:
     array, shape (n_series, lags)
     """
     moments = own_moments(design)
-    return (np.linalg.pinv(moments[:, 1:, 1:], hermitian=True) @ moments[:, 1:, :1])[..., 0]
+    gram = moments[:, 1:, 1:] + TINY * np.eye(design.lags)
+    return np.linalg.solve(gram, moments[:, 1:, :1])[..., 0]
 
 
 def own_moments(design: Design) -> np.ndarray:
@@ -162,7 +164,7 @@ def unexplained_by_order(moments: np.ndarray) -> np.ndarray:
     """Each series' residual sum of squares at 1, 2, … lags, from its `own_moments`. It is never quite zero."""
     # With the target last, each entry in the last row of a Cholesky factor is what one more lag explains.
     order = np.roll(np.arange(moments.shape[1]), -1)
-    rounding = ROUNDING * moments.trace(axis1=1, axis2=2)[:, None] + 1e-150
+    rounding = ROUNDING * moments.trace(axis1=1, axis2=2)[:, None] + TINY
     explained = np.empty((len(moments), len(order) - 1))
 
     def factorise(strip: slice) -> None:

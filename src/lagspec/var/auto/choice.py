@@ -68,7 +68,7 @@ def choose(
     search = DenseSearch(dense_design, Traits.of(dense_design), tick)
     own_lags = search.own_lags()
     ridge = search.ridge()
-    lasso, average = search.lasso_and_average(ridge)
+    lasso, average = search.lasso_and_average(ridge, guess=sparse.chosen.alphas[0])
     chosen = min(sparse.chosen, own_lags, average, key=lambda candidate: candidate.score)
     candidates = [*sparse.candidates, own_lags, ridge, lasso, average]
     for selection in _without_factors(replace(design, lags=sparse.chosen.lags), sparse, settings, tick):
@@ -104,12 +104,14 @@ def _without_factors(
     n_factors = count_factors(splits[0][0], sparse.fits[0][0])
     rounds: list[Selection] = []
     last = sparse
+    own_lags = "free" if sparse.chosen.weighting.free_own_lags else "penalized"
+    settings = replace(settings, own_lags=own_lags)
     for _ in range(FACTOR_ROUNDS if n_factors else 0):
         folds: list[Fold] = [
             Validation(without_factors(train, coef, n_factors), test)
             for (train, test), (coef,) in zip(splits, last.fits, strict=True)
         ]
-        found = select_penalties(design, [Sparse()], settings, tick, folds)
+        found = select_penalties(design, [Sparse()], settings, tick, folds, earlier=last)
 
         def after(candidate: Candidate, earlier: Candidate = last.chosen) -> Candidate:
             return replace(candidate, n_factors=n_factors, earlier=earlier)

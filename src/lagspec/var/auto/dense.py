@@ -9,7 +9,7 @@ from lagspec.var.auto.start import Start, Traits, own_predictions
 from lagspec.var.design import Design
 from lagspec.var.penalties import Weighting
 from lagspec.var.selection.folds import Validation, validation_rows
-from lagspec.var.selection.paths import SCORE_NOISE, search
+from lagspec.var.selection.paths import SCORE_NOISE, Point, search
 from lagspec.var.selection.result import Candidate
 
 OWN_LAGS = "own lags"
@@ -80,9 +80,11 @@ class DenseSearch:
         (scores,) = self._ridge_scores(np.array([alpha]))
         return self._candidate(RIDGE, [alpha], scores)
 
-    def lasso_and_average(self, ridge: Candidate) -> tuple[Candidate, Candidate]:
-        """The lasso correction at its own best penalty, and the mean of it and the ridge correction."""
-        path = search(self.folds, [[start.lasso()] for start in self.starts], len(self.design.rows), 0.5, self.tick)
+    def lasso_and_average(self, ridge: Candidate, guess: np.ndarray) -> tuple[Candidate, Candidate]:
+        """The lasso correction at its best penalty, sought from `guess`, and its mean with the ridge correction."""
+        lassos = [[start.lasso()] for start in self.starts]
+        first = Point(guess, [[np.zeros_like(fold.loss.cross)] for fold in self.folds], ridge.scores)
+        path = search(self.folds, lassos, len(self.design.rows), 0.5, self.tick, first)
         tried = [{"alpha": alphas[0], "score": score} for alphas, score in path.tried]
         lasso = self._candidate(LASSO, path.best.alphas, path.best.scores, tried)
         ((ridge_alpha,),) = ridge.alphas

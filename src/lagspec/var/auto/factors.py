@@ -20,7 +20,8 @@ def count_factors(design: Design, coef: np.ndarray) -> int:
     n_rows, n_series = residuals.shape
     if n_series < FEWEST_SERIES:
         return 0
-    values = np.linalg.eigvalsh(residuals.T @ residuals)[::-1]
+    short_side = _short_side(residuals)
+    values = eigh(short_side.T @ short_side, eigvals_only=True)[::-1]
     most = min(MOST_FACTORS, n_series // 5, n_rows // 10)
     # Each is compared with the edge of Marchenko and Pastur's law, for noise of the variance that it leaves.
     rest = (values.sum() - np.cumsum(values[:most])) / (n_series - 1 - np.arange(most))
@@ -32,14 +33,18 @@ def count_factors(design: Design, coef: np.ndarray) -> int:
 def without_factors(design: Design, coef: np.ndarray, n_factors: int) -> Design:
     """The design with the leading principal components of the residuals of `coef` as its offset."""
     residuals, sizes = _standardized(design.residuals(coef))
-    is_tall = len(residuals) > design.n_series
-    short_side = residuals if is_tall else residuals.T
+    short_side = _short_side(residuals)
     side = short_side.shape[1]
     _, directions = eigh(short_side.T @ short_side, subset_by_index=(side - n_factors, side - 1))
     common = short_side @ directions @ directions.T
     offset = np.zeros_like(design.values)
-    offset[design.rows] = (common if is_tall else common.T) * sizes / design.root_weights
+    offset[design.rows] = (common if short_side is residuals else common.T) * sizes / design.root_weights
     return replace(design, offset=offset)
+
+
+def _short_side(residuals: np.ndarray) -> np.ndarray:
+    """The residuals or their transpose, whichever has the smaller matrix of products."""
+    return residuals if len(residuals) > residuals.shape[1] else residuals.T
 
 
 def _standardized(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,7 +34,7 @@ class Point:
     """Penalties, one for each structure, with their parts on every fold and each series' score."""
 
     alphas: np.ndarray
-    fits: list[list[np.ndarray]]
+    fits: Sequence[list[np.ndarray]]
     scores: np.ndarray
 
     @cached_property

@@ -75,7 +75,7 @@ class Selection:
 
     candidates: tuple[Candidate, ...]
     chosen: Candidate
-    fits: Sequence[Sequence[np.ndarray]] = ()
+    fits: Sequence[list[np.ndarray]] = ()
     baseline: Candidate | None = None
     scored_by: str = "held-out rows"
 

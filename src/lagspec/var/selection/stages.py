@@ -35,6 +35,7 @@ def select_penalties(
     settings: Settings,
     tick: Callable[[], object],
     folds: list[Fold] | None = None,
+    earlier: Selection | None = None,
 ) -> Selection:
     """Tune the open penalties at the design's lags.
 
@@ -49,15 +50,18 @@ def select_penalties(
         Called after each fit.
     folds : list of Fold, optional
         By default those of the criterion.
+    earlier : Selection, optional
+        That of a like problem on the same folds. The search begins where that one's ended.
     """
     folds = folds or make_folds(design, settings.criterion_for(structures))
     if not structures:
         return _least_squares(design, folds)
     n_rows = len(design.rows)
+    guess = None if earlier is None else Point(earlier.chosen.alphas[0], earlier.fits, earlier.chosen.scores)
     first_stages = []
     for weighting in _weightings(design, folds[0].loss, structures, settings):
         weighted = weighting.apply(structures, design.shape)
-        path = search(folds, [weighted] * len(folds), n_rows, 0.5, tick)
+        path = search(folds, [weighted] * len(folds), n_rows, 0.5, tick, guess)
         first_stages.append((_candidate(design.lags, weighting, (), path, structures), path))
     candidates = [candidate for candidate, _ in first_stages]
     chosen, path = min(first_stages, key=lambda pair: pair[0].score)
