@@ -189,13 +189,15 @@ def accept(options: argparse.Namespace, arguments: list[str]) -> int:
 
     if Path.cwd().resolve() != HOME.resolve():
         raise ValueError("accept works at the top of a checkout of lagspec.")
-    target = ["papers", "--config", f"size={options.size}"]
-    if options.size == "examples":
-        target = ["examples"]
-    status = subprocess.call([*SNAKEMAKE, *target, "--cores", "all", *arguments])
+    results = Path("results", options.size)
+    targets = ["examples"]
+    if options.size != "examples":
+        # Asking for the page makes Snakemake fail if other settings choose another size.
+        targets = ["papers", str(results / PAGE)]
+        arguments = _with_setting(arguments, f"size={options.size}")
+    status = subprocess.call([*SNAKEMAKE, *targets, "--cores", "all", *arguments])
     if status:
         return status
-    results = Path("results", options.size)
     accepted = Path(ACCEPTED[options.size])
     if options.size == "examples":
         lines = regression.dataset_differences(DATASETS, accepted)
@@ -206,6 +208,15 @@ def accept(options: argparse.Namespace, arguments: list[str]) -> int:
     print(*lines or ["No number moved."], sep=os.linesep)
     print(f"{accepted} now holds these results.")
     return 0
+
+
+def _with_setting(arguments: list[str], setting: str) -> list[str]:
+    """Snakemake reads only its last --config, so the setting joins that one, if there is any."""
+    flags = [position for position, argument in enumerate(arguments) if argument in ("--config", "-C")]
+    if not flags:
+        return [*arguments, "--config", setting]
+    after = flags[-1] + 1
+    return [*arguments[:after], setting, *arguments[after:]]
 
 
 def _parser() -> argparse.ArgumentParser:
