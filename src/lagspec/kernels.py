@@ -96,10 +96,10 @@ def strips(n_rows: int, n_products: float, growth: float = 0) -> list[slice]:
     return [slice(first, last) for first, last in pairwise(edges)]
 
 
-def cached_strips(shape: tuple[int, ...]) -> list[slice]:
-    """The rows of a matrix of this shape, in strips that stay in the processor's cache while they are worked on."""
+def cached_strips(shape: tuple[int, ...], n_values: int = CACHED_VALUES, least_height: int = 1) -> list[slice]:
+    """The rows of a matrix of this shape, in strips of about `n_values`, which stay in the processor's cache."""
     n_rows, n_columns = shape
-    height = CACHED_VALUES // n_columns + 1
+    height = max(n_values // n_columns + 1, least_height)
     return [slice(first, first + height) for first in range(0, n_rows, height)]
 
 

@@ -58,7 +58,9 @@ def start_server() -> subprocess.Popen[bytes] | None:
         listener.listen()
         descriptor = listener.fileno()
         command = [sys.executable, "-P", "-m", __name__, str(descriptor)]
-        server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[descriptor], env=KEEP_MEMORY | dict(os.environ))
+        server = subprocess.Popen(
+            command, stdin=subprocess.PIPE, pass_fds=[descriptor], env=KEEP_MEMORY | dict(os.environ)
+        )
     os.environ[ADDRESS] = path
     return server
 
