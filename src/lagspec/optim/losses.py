@@ -10,7 +10,7 @@ from lagspec.kernels import kernel, strips, thread_map
 
 # A sparse product beats BLAS only for a matrix with at least this side, and under this share of non-zeros.
 LEAST_SPARSE_SIDE = 64
-LARGEST_SPARSE_SHARE = 0.2
+LARGEST_SPARSE_SHARE = 0.15
 # So many rows tell the share of non-zeros well enough.
 SAMPLED_ROWS = 16
 

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lagspec.kernels import cached_strips, strips, thread_map
+from lagspec.kernels import cached_strips, kernel, strips, thread_map
 
 # Sums over other rows are mended if the rows that differ are no more than this share of those wanted.
 MOST_MENDED = 0.5
 # With fewer rows or series than these, pairing the rows takes longer than the multiplications that it saves.
 FEWEST_PAIRED_ROWS = 700
-FEWEST_PAIRED_SERIES = 80
+FEWEST_PAIRED_SERIES = 96
 # Long series are summed in blocks of time, which stay in the cache and are shared among threads. A block has at least
 # so many values, and so many rows for each series, so that the blocks' sums take little time to add up.
-BLOCK_VALUES = 2**18
+BLOCK_VALUES = 2**19
 BLOCK_ROWS_PER_SERIES = 4
 
 # A square array for each lag. Lag 0 stands for Σₜ xₜ₋₁ xₜ₋₁ᵀ, and is there whenever lag 1 is.
@@ -119,20 +119,28 @@ def _first_two(values: np.ndarray, rows: np.ndarray, square: np.ndarray, cross: 
         _multiply(now, before, cross)
         return
     n_paired = len(rows) // 2 * 2
-    a = before[:n_paired:2]
-    b = before[1:n_paired:2]
-    c = now[1:n_paired:2]
-    combined = c - a
-    _multiply(combined, b, cross)
-    _multiply(np.add(a, b, out=combined), combined, square)
+    added, subtracted, changes = np.empty((3, n_paired // 2, values.shape[1]), values.dtype)
+    _pair(np.ascontiguousarray(values[rows[0] - 1 : rows[0] + n_paired]), added, subtracted, changes)
     of_differences = np.empty(square.shape, square.dtype)
-    _multiply(np.subtract(a, b, out=combined), combined, of_differences)
+    _multiply(added, added, square)
+    _multiply(subtracted, subtracted, of_differences)
+    _multiply(changes, before[1:n_paired:2], cross)
     for strip in cached_strips(square.shape):
         symmetric = (square[strip] - of_differences[strip]) / 2
         cross[strip] += symmetric
         square[strip] -= symmetric
     subtract_product(square, -before[n_paired:], before[n_paired:])
     subtract_product(cross, -now[n_paired:], before[n_paired:])
+
+
+@kernel
+def _pair(rows: np.ndarray, added: np.ndarray, subtracted: np.ndarray, changes: np.ndarray) -> None:
+    for pair in range(len(added)):
+        a, b, c = rows[2 * pair], rows[2 * pair + 1], rows[2 * pair + 2]
+        for series in range(rows.shape[1]):
+            added[pair, series] = a[series] + b[series]
+            subtracted[pair, series] = a[series] - b[series]
+            changes[pair, series] = c[series] - a[series]
 
 
 def _multiply(left: np.ndarray, right: np.ndarray, total: np.ndarray) -> None:
