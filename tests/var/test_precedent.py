@@ -32,8 +32,8 @@ def multiplied(monkeypatch):
     return sizes
 
 
-def design_of(values, dtype=np.float64):
-    return Design.build(as_recordings(values), np.ones((len(values), 1)), True, True, dtype)
+def design_of(values, dtype=np.float64, scale=True):
+    return Design.build(as_recordings(values), np.ones((len(values), 1)), True, scale, dtype)
 
 
 def assert_same_loss(design, alone, atol):
@@ -67,12 +67,12 @@ def test_the_folds_of_tuning_share_at_every_order(values):
             assert_same_loss(replace(whole, rows=rows), replace(alone, lags=lags, rows=rows), 1e-12)
 
 
-@pytest.mark.parametrize("change", [np.nan, 1e12])
-def test_filled_gaps_and_passing_outliers_are_not_shared(change, values):
+@pytest.mark.parametrize(("change", "scale"), [(np.nan, True), (1e12, True), (1e9, False)])
+def test_filled_gaps_and_passing_outliers_are_not_shared(change, scale, values):
     values[[50, 500] if np.isnan(change) else 50, 30] = change
     precedent = Precedent()
-    precedent.shared(design_of(values[:1000])).with_lags(1).loss()
-    alone = design_of(values[100:1100])
+    precedent.shared(design_of(values[:1000], scale=scale)).with_lags(1).loss()
+    alone = design_of(values[100:1100], scale=scale)
     assert_same_loss(precedent.shared(alone, 100).with_lags(1), alone.with_lags(1), 1e-12)
 
 

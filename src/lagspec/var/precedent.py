@@ -16,7 +16,7 @@ from lagspec.var.products import LagProducts, Sums, subtract_product, take_rows
 FEWEST_SHARED_ROWS = 400
 FEWEST_SHARED_PRODUCTS = 2e7
 LEAST_SHARED = 0.7  # of a design's rows; with fewer, its own sums serve the next ones better
-MOST_RESCALING = 2  # a larger change of units would magnify the rounding of the sums
+MOST_RESIZING = 4  # of a series' sum of squares; when a large outlier leaves, the old sums' rounding would stay
 ROUNDINGS = 32  # by which the same value may differ in two designs
 
 
@@ -78,7 +78,9 @@ class _Overlap(LagProducts):
         old_values = self.old_values
         if old_values.dtype != self.values.dtype or len(old_values) < LEAST_SHARED * len(self.values):
             return False
-        if np.abs(np.log(self.factor)).max() > np.log(MOST_RESCALING):
+        old_size = _squares(self.earlier.values) * self.factor**2
+        new_size = _squares(self.values)
+        if not (np.maximum(old_size, new_size) <= MOST_RESIZING * np.minimum(old_size, new_size)).all():
             return False
         factor, shift = self._change()
         new_values = self.values[: len(old_values)]
@@ -111,3 +113,7 @@ class _Overlap(LagProducts):
             # Σ xyᵀ = Σ (x − c)(y − c)ᵀ + (Σx − nc/2) cᵀ + c (Σy − nc/2)ᵀ
             left, right = (ones @ take_rows(self.values, shared, back) - half_shifts for back in self.backs(lag))
             subtract_product(total, -np.array([left, shift]), np.array([shift, right]))
+
+
+def _squares(values: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", values, values)
