@@ -248,6 +248,17 @@ def test_gaps_in_four_noisy_columns_are_filled_nearly_as_by_the_true_model(rng):
     assert (fit.sparse_[is_error & ~is_hidden] != 0).mean() > 0.9
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_row_with_one_entry_is_filled_under_the_least_noise(rng):
+    truth = Design((500, 10), 2).draw(rng)[0]
+    matrix = truth + 1e-10 * rng.standard_normal(truth.shape)
+    matrix[:5, 1:] = np.nan
+    fit = RobustPCA(tol=1e-14).fit(matrix)
+    assert fit.noise_ > 0
+    assert np.abs(fit.low_rank_[:5]).max() < np.abs(truth).max()
+    assert relative_error(fit.low_rank_[5:], truth[5:]) < 1e-9
+
+
 def test_a_huge_row_of_a_narrow_noisy_matrix_is_not_taken_for_outliers(rng):
     truth = np.outer(rng.standard_normal(1000), rng.uniform(0.5, 2, 6))
     truth[0] *= 300 / truth[0, 0]

@@ -4,9 +4,10 @@ import numpy as np
 
 from lagspec.robust.components import principal
 from lagspec.robust.problem import Factors, Problem
+from lagspec.robust.regression import GRAM_ROUNDING
 from lagspec.robust.residuals import CUT, Scales, by_strip
 
-# With more columns, a row's other entries show up an outlier. There are 2 to this power subsets of them.
+# With more columns, a row's other entries show up an outlier.
 FEW_COLUMNS = 12
 # A row keeps factors of so many standard deviations, if so many spare entries bear them out.
 FAR = 10
@@ -26,6 +27,8 @@ def refit_short_rows(problem: Problem, factors: Factors, scales: Scales) -> Fact
     # In these units the rows' factors and the noise both have variance 1.
     left = factors.left * n_rows**0.5
     loadings = factors.right[:, 1:] / scales.columns[:, None] / n_rows**0.5
+    # Under very little noise, rounding would otherwise lose the prior.
+    prior = np.diag(1 + GRAM_ROUNDING * np.square(loadings).sum(axis=0))
 
     def refit(strip: slice) -> None:
         rows = np.arange(*strip.indices(n_rows))
@@ -38,22 +41,13 @@ def refit_short_rows(problem: Problem, factors: Factors, scales: Scales) -> Fact
             rows = rows[is_open]
             entries = entries[is_open]
             is_used = is_used[is_open]
-            left[rows, 1:], surprises = _expected(np.where(is_used, entries, 0), is_used, loadings)
+            used = is_used[..., None] * loadings
+            solvers = np.linalg.solve(used.mT @ used + prior, used.mT)
+            left[rows, 1:] = np.matvec(solvers, np.where(is_used, entries, 0))
+            variances = np.maximum(1 - np.vecdot(used, solvers.mT), np.finfo(float).eps)
+            surprises = np.where(is_used, np.abs(entries - left[rows, 1:] @ loadings.T), 0) / np.sqrt(variances)
             is_used[np.arange(len(rows)), surprises.argmax(axis=1)] = False
             is_open = surprises.max(axis=1) > CUT
 
     by_strip(refit, (n_rows, loadings.size))
     return Factors(left / n_rows**0.5, factors.right)
-
-
-def _expected(entries: np.ndarray, is_used: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's posterior mean, and the size of each used entry's studentised residual."""
-    n_columns, n_components = loadings.shape
-    # Rows that use the same entries share their ridge regression.
-    _, examples, kinds = np.unique(is_used @ 2 ** np.arange(n_columns), return_index=True, return_inverse=True)
-    used = is_used[examples, :, None] * loadings
-    ridges = np.tile(np.eye(n_components), (len(used), 1, 1))
-    solvers = np.linalg.pinv(np.concatenate([used, ridges], axis=1))[..., :n_columns]
-    variances = np.maximum(1 - np.vecdot(used, solvers.mT), np.finfo(float).eps)
-    coefs = np.matvec(solvers[kinds], entries)
-    return coefs, is_used * np.abs(entries - coefs @ loadings.T) / np.sqrt(variances[kinds])
