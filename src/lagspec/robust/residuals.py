@@ -17,10 +17,9 @@ CUT = 3.5
 CHANCE_EXCESS = 2
 # Residuals are found in float32 while their scale is above this, which is a thousand of its rounding errors.
 SINGLE_PRECISION_SCALE = 1e-4
-# BLAS packs one factor anew for each strip, so strips are taller than the cache would have them: this many times,
-TALLER = 4
-# and no less tall than for rows of this length.
-LONGEST_ROW = 4096
+# The matrix is worked on in strips of so many entries, which stay in the cache, but of no fewer rows than BLAS needs.
+STRIP_SIZE = 2**18
+LEAST_STRIP_HEIGHT = 64
 # Fewer entries than this are not worth starting threads for.
 LEAST_THREADED_SIZE = 2**21
 
@@ -175,7 +174,7 @@ def precision_for(problem: Problem, scale: float) -> np.dtype:
 
 def by_strip(function: Callable[[slice], Any], shape: tuple[int, ...]) -> list[Any]:
     """Call a function on each strip of the rows of a matrix of this shape, on several threads if it is large."""
-    strips = cached_strips((shape[0], min(shape[1], LONGEST_ROW) // TALLER + 1))
+    strips = cached_strips(shape, STRIP_SIZE, LEAST_STRIP_HEIGHT)
     if shape[0] * shape[1] < LEAST_THREADED_SIZE:
         return [function(rows) for rows in strips]
     return thread_map(function, strips)
