@@ -14,6 +14,7 @@ from lagspec import LowRank, RobustPCA, Sparse
 from lagspec.benchmarks.calibration.recovery import RECOVERABLE, TOO_HARD, Design, _sparse_factors, recover
 from lagspec.papers.var.models import relative_error
 from lagspec.robust.medians import sample
+from lagspec.robust.start import LEAST_SIDE
 
 
 def corrupted(rng, shape=(500, 500), rank=10, size=20):
@@ -169,7 +170,7 @@ def test_a_large_matrix_is_recovered_from_its_samples(shape, rank, dtype, rng):
 
 def test_a_row_that_is_sound_only_in_the_sample_does_not_pass(rng):
     _, matrix = corrupted(rng, (900, 900), 3)
-    unsampled = np.delete(np.arange(900), sample(900, 128))
+    unsampled = np.delete(np.arange(900), sample(900, LEAST_SIDE))
     matrix[unsampled[0], unsampled] = rng.uniform(-20, 20, len(unsampled))
     with pytest.warns(ConvergenceWarning, match="too few sound"):
         fit = RobustPCA().fit(matrix)

@@ -44,7 +44,7 @@ def noise_edge(row_energies: np.ndarray, column_energies: np.ndarray) -> float:
 
 def before_fitting(energies: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The energies of the noise in each row, from those of what is left of it once an orthonormal basis is fitted."""
-    leverages = np.einsum("ik,ik->i", basis, basis)
+    leverages = np.vecdot(basis, basis)
     return energies / (1 - np.minimum(leverages, LARGEST_LEVERAGE))
 
 

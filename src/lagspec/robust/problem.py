@@ -96,7 +96,7 @@ class Problem:
     @classmethod
     def of(cls, matrix: np.ndarray, tol: float) -> Self:
         """Find the standard units of a matrix, whose residuals count as zero under `tol` in those units."""
-        centres, units, varies, n_sampled = _locate(matrix[sample(len(matrix))])
+        centres, units, varies, n_sampled = _locate(matrix.take(sample(len(matrix)), axis=0))
         thin = np.flatnonzero((len(matrix) > SAMPLE_SIZE) & ((n_sampled < LEAST_SAMPLED) | (units == 0)))
         if len(thin):
             centres[thin], units[thin], varies[thin], _ = _locate(matrix[:, thin])

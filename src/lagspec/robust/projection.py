@@ -11,8 +11,8 @@ from lagspec.robust.residuals import CUT, weigh
 MOST_STEPS = 40
 # A column is still when a step moves each of its coefficients by this many standard errors, on average.
 STILL_STEP = 0.3
-# The first step shares one Gram matrix, as do those that then cost as much as an exact one: one for so many predictors.
-PREDICTORS_PER_STEP = 4
+# The first steps share one Gram matrix. The larger it is, the longer exact steps wait: a step for so many entries.
+ENTRIES_PER_STEP = 110
 # Setting the finished columns aside costs a copy, which pays once they are this share.
 FINISHED_SHARE = 0.3
 # A scale is the median of this share of the entries, or of the least number. It only has to be roughly right.
@@ -63,7 +63,7 @@ def regress(
     counts = count_observed(targets)[1]
     # The quantiles that are the medians of the residuals that the fit cannot zero
     levels = (1 + n_predictors / np.maximum(counts, 1)) / 2
-    n_shared_steps = 1 + n_predictors // PREDICTORS_PER_STEP
+    n_shared_steps = 1 + n_predictors**2 // ENTRIES_PER_STEP
     if own_grams or counts.sum() < LEAST_MEAN_WEIGHT * targets.size:
         n_shared_steps = 0
 
@@ -93,7 +93,7 @@ def regress(
         scales = np.maximum(scales, least_scales[active], dtype=np.float32)
         weight_sums = weigh(values, weights, row_scales, 1 / scales, cut)[1][0]
         pulls = unit_basis @ values
-        is_moving = np.einsum("kj,kj->j", pulls, pulls) > n_predictors * STILL_STEP**2
+        is_moving = np.square(pulls).sum(axis=0) > n_predictors * STILL_STEP**2
         pulls *= scales
         if step < n_shared_steps:
             heavy_ball(pulls, moves, weight_sums, n_rows, n_predictors)

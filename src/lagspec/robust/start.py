@@ -20,7 +20,7 @@ CORNER = Plan(largest_share=0.35, patience=4, is_start=True)
 N_PRODUCTS = 20
 # Its rows and columns hold so many entries for each component that is expected, and at least the least number.
 SIDE_PER_COMPONENT = 6
-LEAST_SIDE = 128
+LEAST_SIDE = 96
 # Columns that hardly correlate may have many components, or much noise. The guess of the rank stops here.
 LARGEST_GUESS = 80
 # Another row or column, if it had no outliers, would be fitted on so many entries for each component, or on the least.
