@@ -82,8 +82,8 @@ def test_a_backtest_gives_each_recording_its_own_mean(rng):
 
 def test_fits_side_by_side_give_the_same_errors(monkeypatch, rng):
     series = rng.standard_normal((300, 3))
+    monkeypatch.setattr("lagspec.kernels.n_threads", lambda: 1)
     alone = VAR().backtest(series)
-    monkeypatch.setattr("lagspec.var.evaluation.LONG_ROWS", 0)
     monkeypatch.setattr("lagspec.kernels.n_threads", lambda: 3)
     together = VAR().backtest(series)
     for method, errors in alone.errors.items():

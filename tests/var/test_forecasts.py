@@ -55,7 +55,7 @@ def test_an_absent_month_counts_as_a_missing_one(frame):
     expected = VAR(None, 2).fit(blank).forecast_interval(3)
     found = VAR(None, 2).fit(blank.dropna()).forecast_interval(3)
     assert_allclose([found.mean, found.upper], [expected.mean, expected.upper], rtol=1e-3)
-    assert found.mean.index.equals(expected.mean.index)
+    assert list(found.mean.index) == list(expected.mean.index)
 
 
 def test_a_history_shorter_than_the_lags_is_refused(frame):

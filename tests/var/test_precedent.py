@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from lagspec import VAR, Sparse
 from lagspec.series import as_recordings
-from lagspec.var import products
+from lagspec.var import evaluation, products
 from lagspec.var.design import Design
 from lagspec.var.precedent import Precedent
 from lagspec.var.selection.folds import sharing_products, validation_rows
@@ -77,7 +77,8 @@ def test_filled_gaps_and_passing_outliers_are_not_shared(change, scale, values):
 
 
 @pytest.mark.parametrize("structure", [Sparse(0.05), "sparse"])
-def test_a_backtest_is_its_fits_one_by_one(structure, values, multiplied):
+def test_a_backtest_is_its_fits_one_by_one(structure, values, multiplied, monkeypatch):
+    monkeypatch.setattr(evaluation, "N_FITS", 1)  # one run
     errors = VAR(structure).backtest(values, 200, refit_every=100).errors["var"].to_numpy()
     assert sum(multiplied) < 1.4 * 1100
     alone = VAR(structure).fit(values[:1200]).forecast(1).to_numpy()[0]

@@ -176,12 +176,15 @@ def sparse_product(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """
     coef = coef.astype(matrix.dtype, copy=False)
     product = np.empty((len(coef), matrix.shape[1]), matrix.dtype)
-    is_sparse = min(matrix.shape) >= LEAST_SPARSE_SIDE and _is_sparse(coef)
+    n_products: float = len(coef) * matrix.size
+    share = _share_used(coef) if min(matrix.shape) >= LEAST_SPARSE_SIDE else 1
+    is_sparse = share < LARGEST_SPARSE_SHARE
     if is_sparse:
+        n_products *= share / LARGEST_SPARSE_SHARE
         coef = np.ascontiguousarray(coef)
         matrix = np.ascontiguousarray(matrix)
     multiply = _multiply_sparse if is_sparse else np.matmul
-    thread_map(lambda rows: multiply(coef[rows], matrix, product[rows]), strips(len(coef), len(coef) * matrix.size))
+    thread_map(lambda rows: multiply(coef[rows], matrix, product[rows]), strips(len(coef), n_products))
     return product
 
 
@@ -220,6 +223,6 @@ def _add_unobserved(part: np.ndarray, coef: np.ndarray, gap_rows: np.ndarray, ga
                     part[i, j] += fit * gap_rows[t, j]
 
 
-def _is_sparse(coef: np.ndarray) -> bool:
+def _share_used(coef: np.ndarray) -> float:
     sample = coef[:: len(coef) // SAMPLED_ROWS + 1]
-    return bool(np.count_nonzero(sample != 0) < LARGEST_SPARSE_SHARE * sample.size)
+    return np.count_nonzero(sample != 0) / sample.size

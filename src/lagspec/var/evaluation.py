@@ -21,11 +21,11 @@ from lagspec.var.scores import Backtest
 TEST_SHARE = 5  # by default, one row in this many is forecast
 N_FITS = 5  # by default
 FEWEST_VALUES = 2  # a series with fewer before a fit has not started, and is not forecast
-# A fit to many series shares its own work among the cores, and a small one is mostly Python, which threads cannot
-# share. Fits to long, narrow samples are made side by side, if this many copies of the sample fit in memory for each.
-LONG_ROWS = 5000
-NARROW_SERIES = 100
+# A fit to very many series shares its own work among the cores. Fits to fewer are made side by side, if the memory
+# holds so many copies of the sample for each, and so many bytes for each pair of series: a few Gram matrices at 12 lags.
+MOST_SERIES_SIDE_BY_SIDE = 500
 SAMPLE_COPIES = 50
+BYTES_PER_PAIR = 3000
 
 
 class Forecaster(Protocol):
@@ -131,10 +131,12 @@ def rolling_forecasts(
 
     firsts = np.arange(0, len(origins), block)
     # The fits of a run share their work, and runs are made side by side.
-    runs = np.array_split(firsts, min(N_FITS, len(firsts)) if _is_long_and_narrow(values) else 1)
+    n_series = values.shape[1]
+    runs = np.array_split(firsts, min(N_FITS, len(firsts)) if n_series <= MOST_SERIES_SIDE_BY_SIDE else 1)
+    bytes_per_run = SAMPLE_COPIES * values.nbytes + BYTES_PER_PAIR * n_series**2
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # each fit would repeat what a fit to all rows says
-        if n_threads() * SAMPLE_COPIES * values.nbytes < available_memory().n_bytes:
+        if min(n_threads(), len(runs)) * bytes_per_run < available_memory().n_bytes:
             thread_map(serve, runs[::-1])  # the longest first
         else:
             for run in runs:
@@ -147,11 +149,6 @@ def rolling_forecasts(
 
 def _have_started(values: np.ndarray) -> np.ndarray:
     return np.einsum("ij->j", ~np.isnan(values), dtype=float) >= FEWEST_VALUES
-
-
-def _is_long_and_narrow(values: np.ndarray) -> bool:
-    n_times, n_series = values.shape
-    return n_times >= LONG_ROWS and n_series <= NARROW_SERIES
 
 
 def _fit(forecaster: Forecaster, sample: Sample, n_known: int, precedent: Precedent) -> Any:

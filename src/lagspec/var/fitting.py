@@ -30,6 +30,9 @@ from lagspec.var.selection.stages import final_structures
 from lagspec.var.settings import Settings
 
 LIKELY_LAGS = 4  # what lags="auto" is taken to be, in judging whether a fit is worth several threads
+# The default fit passes between NumPy's BLAS, SciPy's and our kernels, whose threads get in each other's way.
+# Only past so many multiplications in the moments are its products long enough to repay that.
+FEWEST_DEFAULT_PRODUCTS = 8e9
 
 
 def fit_var(sample: Sample, settings: Settings, precedent: Precedent | None = None) -> Estimate:
@@ -37,9 +40,11 @@ def fit_var(sample: Sample, settings: Settings, precedent: Precedent | None = No
     n_times, n_series = sample.series.values.shape
     n_features = n_series * (LIKELY_LAGS if settings.lags == "auto" else settings.lags)
     structures = settings.structures_for(sample.series.names)
-    spends_time_in_kernels = goes_by_coordinates(structures)
+    n_products = n_series * n_features * max(n_times, n_features)
+    is_default = any(isinstance(structure, Standalone) for structure in structures)
+    spends_time_in_kernels = goes_by_coordinates(structures) or (is_default and n_products < FEWEST_DEFAULT_PRODUCTS)
     with (
-        threads_for(n_series * n_features * max(n_times, n_features)),
+        threads_for(n_products),
         threads_for_kernels() if spends_time_in_kernels else nullcontext(),
     ):
         prepared = Prepared.of(sample, settings, _is_tuned(structures))

@@ -114,7 +114,7 @@ def to_numbers(column: Column, decimal: str, gaps: pa.Array) -> Column:
     cells = column.cells
     is_empty = is_gap(cells, gaps)
     if is_empty.any():
-        cells = pc.if_else(is_empty, None, cells)
+        cells = _nulled(cells, is_empty)
     if decimal == ".":
         with suppress(pa.ArrowInvalid):  # most columns are plain numbers, and need no closer look
             return replace(column, kind="numbers", values=np.array(cells.cast(pa.float64())))
@@ -122,7 +122,7 @@ def to_numbers(column: Column, decimal: str, gaps: pa.Array) -> Column:
     is_empty = is_gap(bare, gaps)
     is_stranger = ~is_empty & ~matches(bare, NUMBER[decimal])
     if not is_stranger.any():
-        digits = pc.replace_substring_regex(pc.if_else(is_empty, None, bare), "[_,]" if decimal == "." else "[_.]", "")
+        digits = pc.replace_substring_regex(_nulled(bare, is_empty), "[_,]" if decimal == "." else "[_.]", "")
         return replace(
             column, kind="numbers", values=np.array(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
         )
@@ -180,3 +180,8 @@ def _bare(cells: pa.Array) -> pa.Array:
     for pattern, replacement in DRESSING:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     return cells
+
+
+def _nulled(cells: pa.Array, is_empty: np.ndarray) -> pa.Array:
+    """The cells with nulls at these places. Older versions of Arrow's `if_else` garble a slice of texts."""
+    return cells.take(pa.array(np.arange(len(cells)), mask=is_empty))
