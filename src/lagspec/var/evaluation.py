@@ -22,7 +22,7 @@ TEST_SHARE = 5  # by default, one row in this many is forecast
 N_FITS = 5  # by default
 FEWEST_VALUES = 2  # a series with fewer before a fit has not started, and is not forecast
 # A fit to very many series shares its own work among the cores. Fits to fewer are made side by side, if the memory
-# holds so many copies of the sample for each, and so many bytes for each pair of series: a few Gram matrices at 12 lags.
+# holds so many copies of the sample for each, and so many bytes for each pair of series: some Gram matrices at 12 lags.
 MOST_SERIES_SIDE_BY_SIDE = 500
 SAMPLE_COPIES = 50
 BYTES_PER_PAIR = 3000

@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from lagspec.checks import DataWarning, counted, one_of, whole_number
-from lagspec.kernels import thread_map
+from lagspec.kernels import thread_map, threads_for_kernels
 from lagspec.optim.solve import solve
 from lagspec.optim.stopping import total
 from lagspec.optim.structures import Ridge, Standalone, Structure
@@ -74,7 +74,8 @@ def rolling_connectedness(
     structures = settings.structures_for(names)
     windows = _Windows.of(sample, settings, lags, window, is_penalized=bool(structures))
     ends = np.arange(len(sample.exog), window - 1, -whole_number("every", every))[::-1]
-    fit = _fitter(windows, structures, settings)
+    with threads_for_kernels():
+        fit = _fitter(windows, structures, settings)
     values = np.full((len(ends), 1 + 3 * len(names)), np.nan)
     converged = np.ones(len(ends), bool)
 
