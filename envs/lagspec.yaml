@@ -30,7 +30,7 @@ dependencies:
   - threadpoolctl >=3.5
   - tqdm >=4.66
   - urllib3 >=2.2
-  - xlrd >=2
+  - xlrd >=2.0.1
   - yfinance >=1
   - pip
   - pip:

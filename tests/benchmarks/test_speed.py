@@ -30,6 +30,7 @@ def regression(rng):
 
 
 def test_one_row_beside_a_gram_matrix_gives_the_lasso_of_all_rows(regression):
+    pytest.importorskip("sklearn", minversion="1.8")  # the peer has a choice of screening
     X, y = regression
     path = gram_solvers.scikit_learn(X.T @ X / 80, 1e-12, True)(X.T @ y / 80, y @ y / 80, np.array([0.3, 0.1]), None)
     assert_allclose(path[:, 1], Lasso(0.1, fit_intercept=False, tol=1e-12).fit(X, y).coef_, atol=1e-8)
@@ -57,6 +58,7 @@ def test_the_peers_moments_are_those_of_the_lagged_series(rng):
 
 
 def test_the_tuned_lasso_peer_is_about_as_accurate_as_we_are():
+    pytest.importorskip("sklearn", minversion="1.8")  # the peer has a choice of screening
     found = scores(self_tuned.lasso(30, 500, 0.05))
     assert found == pytest.approx(dict.fromkeys(found, found["lagspec"]), rel=0.2)
     assert found["lagspec"] < 0.4

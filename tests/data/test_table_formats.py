@@ -16,7 +16,7 @@ from lagspec import read_series
 from lagspec.data.table import TableError, formats, read_recordings
 from lagspec.series import as_recordings
 
-DATES = pd.date_range("2001", periods=30, freq="MS", name="date")
+DATES = pd.date_range("2001", periods=30, freq="MS", name="date", unit="us")
 CLEAN = pd.DataFrame(np.random.default_rng(0).standard_normal((30, 3)).round(3), DATES, ["gdp", "rate", "Zürich"])
 FOR_R = CLEAN.reset_index(drop=True).assign(date=pd.array(DATES.strftime("%F"), object)).astype({"date": "category"})
 
@@ -138,7 +138,8 @@ def test_eeg_files_bring_their_names_and_rate(file, tmp_path, rng):
 def test_r_s_own_time_series():
     monthly = formats.R_CLASSES["ts"](CLEAN.to_numpy(), {"class": ["mts", "ts"], "tsp": [2001, 2003 + 5 / 12, 12]})
     assert list(monthly.index) == list(DATES)
-    # The files that rdata ships were saved by R itself.
+    # The files that rdata ships were saved by R itself. Its first releases lack this one.
+    pytest.importorskip("rdata", minversion="1.1")
     assert list(read_series(rdata.TESTDATA_PATH / "generated/test_ts__xdr__version_3.rds").index) == list(
         pd.date_range("2000-03", periods=3, freq="MS")
     )

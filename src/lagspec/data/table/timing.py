@@ -184,7 +184,7 @@ def _with_time_of_day(clock: Clock, columns: list[Column]) -> Clock:
         seconds = sum(size * _numbers(parts[part]) for part, size in units.items())
     if not np.isfinite(seconds).all():
         raise sources[0].error(np.isfinite(seconds).argmin(), "is not a time of day. Mend it.")
-    times = days + pd.to_timedelta(np.round(1e6 * seconds), unit="us")
+    times = days + pd.to_timedelta(np.round(1e6 * seconds), unit="us").as_unit("us")
     return clock._replace(times=times.as_unit("us"), sources=clock.sources + sources)
 
 
