@@ -73,7 +73,7 @@ def own_moments(design: Design) -> np.ndarray:
     """
     n_times = len(design.values)
     moments = np.empty((design.n_series, design.lags + 1, design.lags + 1))
-    n_together = MOST_VALUES // (n_times + moments[0].size) + 1
+    values_per_series = n_times + moments[0].size
     for positions, series in design.patterns:
         # Rows are laid out by time, with a weight of zero where there is no target.
         rows = design.rows[positions]
@@ -86,7 +86,7 @@ def own_moments(design: Design) -> np.ndarray:
         known = np.zeros((len(orthonormal), n_times))
         known[:, rows] = orthonormal * roots
         numbers = np.arange(design.n_series)[series]
-        chunks = [numbers[first : first + n_together] for first in range(0, len(numbers), n_together)]
+        chunks = [numbers[strip] for strip in cached_strips((len(numbers), values_per_series), MOST_VALUES)]
         thread_map(partial(_fill_own_moments, moments, design, weights, known), chunks)
     return moments
 

@@ -5,6 +5,8 @@ The tests sum and transform along time. With rows in one piece instead, long ser
 
 import numpy as np
 
+from lagspec.kernels import cached_strips
+
 BLOCK_VALUES = 2**20  # in a block of columns, whose temporary copies then stay in the processor's cache
 
 
@@ -16,5 +18,4 @@ def at_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def column_blocks(values: np.ndarray) -> list[slice]:
     """The columns, a few at a time. There is one block even if there is no column."""
     n_rows, n_columns = values.shape
-    width = BLOCK_VALUES // max(n_rows, 1) + 1
-    return [slice(first, first + width) for first in range(0, max(n_columns, 1), width)]
+    return cached_strips((max(n_columns, 1), max(n_rows, 1)), BLOCK_VALUES)
